@@ -85,8 +85,9 @@ def check_output(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
         raise FastpcfgError(f"cannot write {path}: it is read-only")
     if (os.path.isfile(path) or not os.path.exists(path)) and not os.access(folder, os.W_OK):
         raise FastpcfgError(f"cannot write {path}: the folder {folder} is read-only")
-    for source in inputs:
-        if os.path.exists(path) and os.path.exists(source) and os.path.samefile(path, source):
+    for source in inputs if os.path.isfile(path) else ():
+        given = sys.stdin.fileno() if source == "-" else source
+        if os.path.exists(given) and os.path.samefile(path, given):
             raise FastpcfgError(f"cannot write {path}: it is also an input; choose another name")
 
 

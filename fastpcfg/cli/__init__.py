@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -69,4 +70,5 @@ def main() -> None:
       echo "The cat sat on the mat." | fastpcfg parse
       fastpcfg train treebank/ -o my.model
     """
+    warnings.formatwarning = lambda message, *place, **more: f"Warning: {message}\n"
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]

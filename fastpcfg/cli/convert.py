@@ -9,14 +9,15 @@ import click
 
 from fastpcfg.cli.grammar_input import load_grammar
 from fastpcfg.cli.options import encoding_option, heads_option
+from fastpcfg.cli.outputs import check_grammar_output, check_trees_output, force_option
 from fastpcfg.errors import GrammarError
-from fastpcfg.files import check_output, read_text
+from fastpcfg.files import read_text
 from fastpcfg.grammar.formats.table import FORMATS as GRAMMAR_FORMATS
 from fastpcfg.grammar.formats.table import files_of, format_of_name
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.parsing.model_file import is_model_file
 from fastpcfg.trees.brackets import TREE_SUFFIXES, tree_files
-from fastpcfg.trees.conversion import read_any, write_trees, writer
+from fastpcfg.trees.conversion import format_for, read_any, write_trees, writer
 from fastpcfg.trees.formats import FORMATS as TREE_FORMATS
 from fastpcfg.trees.heads import HeadRules
 
@@ -24,6 +25,7 @@ from fastpcfg.trees.heads import HeadRules
 @click.command()
 @click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 @click.option("-o", "--output", metavar="FILE", help="Where to write.  [default: standard output]")
+@force_option
 @click.option(
     "--to",
     "--format",
@@ -46,6 +48,7 @@ from fastpcfg.trees.heads import HeadRules
 def command(
     inputs: tuple[str, ...],
     output: str | None,
+    force: bool,
     target: str | None,
     source: str | None,
     clean: bool,
@@ -82,7 +85,7 @@ def command(
         files, rules = tree_files(inputs), HeadRules.load(heads, encoding)
         trees = read_any(files, encoding, lambda error: click.echo(f"{error}; skipped", err=True), clean)
         if output:
-            check_output(output, files)
+            check_trees_output(output, files, force, format_for(output, target))
             write_trees(trees, output, target, rules)
         else:
             write = writer(target or "ptb", rules)
@@ -92,8 +95,8 @@ def command(
     elif len(inputs) > 1 or inputs[0] == "-":
         raise click.UsageError("name one grammar file; a lexicon is found beside its rules")
     else:
-        for file in files_of(output, target) if output else []:
-            check_output(file, inputs if is_model else files_of(inputs[0], source))
+        if output:
+            check_grammar_output(output, inputs if is_model else files_of(inputs[0], source), force, target)
         if is_model:
             grammar = load_grammar(inputs[0], None, weighted, False, encoding)[0]
         else:

@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from fastpcfg.cli.options import encoding_option, model_encoding_option, seed_option, threads_option
+from fastpcfg.cli.outputs import check_grammar_output, force_option
 from fastpcfg.cli.scheduler import cluster_at, scheduler_option
 from fastpcfg.errors import UnsupportedError
-from fastpcfg.files import check_output
 from fastpcfg.grammar.formats.table import file_contents, files_of
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.parsing.grammar_model import GrammarModel
@@ -33,6 +33,7 @@ option = partial(click.option, show_default=True)
 @option("--nonterminals", type=click.IntRange(1), metavar="N", help="Start from a random grammar instead.")
 @option("--tags", type=click.IntRange(1), metavar="N", help="The random grammar's tags.  [default: twice N]")
 @option("-o", "--output", metavar="OUT", required=True, help="The grammar file to write.")
+@force_option
 @option("--brackets", is_flag=True, help="Read ( and ) as brackets that no constituent may cross.")
 @option("--tokenized", is_flag=True, hidden=True, expose_value=False)  # as the input always is
 @option("--iterations", type=click.IntRange(0), default=ITERATIONS, help="The most updates in a run.")
@@ -52,6 +53,7 @@ def command(
     nonterminals: int | None,
     tags: int | None,
     output: str,
+    force: bool,
     brackets: bool,
     scheduler: str | None,
     encoding: str | None,
@@ -73,8 +75,7 @@ def command(
     if bool(model) == bool(nonterminals) or (model and tags):
         raise click.UsageError("give either -m GRAMMAR, or --nonterminals N for a random grammar")
     inputs = [sentences, *(files_of(model) if model else [])]
-    for file in files_of(output):
-        check_output(file, inputs)
+    check_grammar_output(output, inputs, force)
     if model and is_model_file(model):
         raise UnsupportedError(f"{model} is a trained model, and em takes a grammar file")
 

@@ -5,6 +5,9 @@ from typing import Any
 
 import click
 
+# The key under which a command's context lists the files that were run.
+FEATURE_FILES = "fastpcfg.feature_files"
+
 
 def _load(ctx: click.Context, parameter: click.Parameter, references: tuple[str, ...]) -> dict[str, Any]:
     functions: dict[str, Any] = {}
@@ -26,6 +29,7 @@ def _load(ctx: click.Context, parameter: click.Parameter, references: tuple[str,
             raise click.BadParameter(f"{path} has no function {name}")
         if functions.setdefault(name, files[path][name]) is not files[path][name]:
             raise click.BadParameter(f"two feature functions are named {name}")
+    ctx.meta[FEATURE_FILES] = list(files)
     return functions
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from fastpcfg.cli.cells import text_cell
 from fastpcfg.cli.feature_functions import feature_option
 from fastpcfg.cli.options import (
     encoding_option,
@@ -15,12 +16,12 @@ from fastpcfg.cli.options import (
     seed_option,
     threads_option,
 )
+from fastpcfg.cli.outputs import check_model_output, force_option, with_option_files
 from fastpcfg.cli.parse import scored
 from fastpcfg.cli.train import kind_options, read_options, read_training_trees
 from fastpcfg.evaluation.oracle import oracle_trees
 from fastpcfg.evaluation.parseval import evaluate
 from fastpcfg.limits import RERANKED_TREES
-from fastpcfg.parsing.model_file import check_model_output
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.parsing.reranking.features import BASE_SCORES, FeatureFunction
 from fastpcfg.parsing.reranking.lists import read_lists
@@ -53,6 +54,7 @@ def command() -> None:
 @command.command()
 @click.argument("treebank", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="MODEL", required=True, help="The model file to write.")
+@force_option
 @kind_options
 @click.option(
     "--learner", type=click.Choice(["loglinear", "svm", "boosting"]), default="svm", show_default=True
@@ -73,6 +75,7 @@ def command() -> None:
 def train(
     treebank: tuple[str, ...],
     output: str,
+    force: bool,
     kind: str,
     settings: dict[str, str],
     learner: str,
@@ -104,7 +107,7 @@ def train(
         raise click.UsageError("--lists takes the place of --kind, --option, -k and --folds")
     options, files = read_options(kind, settings), tree_files(treebank)
     inputs = [*files, *([lists] if lists else [])]
-    check_model_output(output, inputs)
+    check_model_output(output, inputs, force)
     shared: dict[str, Any] = {
         "features": features,
         "regularization": regularization,
@@ -117,7 +120,8 @@ def train(
                 output
             )
         else:
-            with checkpoint_beside(output, inputs, options.get("checkpoint")) as options["checkpoint"]:
+            beside = checkpoint_beside(output, with_option_files(inputs), options.get("checkpoint"))
+            with beside as options["checkpoint"]:
                 options.update(shared, k=k, folds=folds, threads=threads, seed=seed, progress=progress)
                 train_reranked(trees, kind, learner, **options).save(output)
     click.echo(f"Trained a reranker on {len(trees):,} trees, and saved it as {output}", err=True)
@@ -194,4 +198,4 @@ def list_features(model: str, count: int) -> None:
     """
     reranker = load_reranker(model)
     for name, weight in [*zip(BASE_SCORES, reranker.base_weights), *reranker.heaviest(count)]:
-        print(f"{weight:+.4f}\t{name}")
+        print(f"{weight:+.4f}\t{text_cell(name)}")

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from fastpcfg.cli.cells import text_cell
 from fastpcfg.cli.feature_functions import feature_option
 from fastpcfg.cli.options import (
     encoding_option,
@@ -123,6 +124,6 @@ def _table_writer(separator: str) -> Callable[[int, Score], None]:
         rows = zip([*score.tokens, "</s>"], score.surprisal or (), [*(score.unknown or ()), False])
         for position, (word, bits, unknown) in enumerate(rows if score.tokens or not score.error else (), 1):
             flags = (str(flag).upper() for flag in (unknown, position > len(score.tokens)))
-            table.writerow([number, position, word, "Inf" if bits == math.inf else bits, *flags])
+            table.writerow([number, position, text_cell(word), "Inf" if bits == math.inf else bits, *flags])
 
     return write

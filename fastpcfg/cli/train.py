@@ -14,9 +14,9 @@ from fastpcfg.cli.options import (
     threads_option,
     typed_setting,
 )
+from fastpcfg.cli.outputs import check_model_output, force_option, with_option_files
 from fastpcfg.cli.scheduler import cluster_at, scheduler_option
 from fastpcfg.errors import TreeError
-from fastpcfg.parsing.model_file import check_model_output
 from fastpcfg.training import kinds
 from fastpcfg.training.checkpoints import checkpoint_beside
 from fastpcfg.trees.brackets import tree_files
@@ -62,6 +62,7 @@ def read_training_trees(files: list[str], encoding: str | None) -> tuple[list[Tr
 @click.command()
 @click.argument("treebank", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="MODEL", required=True, help="The model file to write.")
+@force_option
 @kind_options
 @threads_option
 @scheduler_option
@@ -70,6 +71,7 @@ def read_training_trees(files: list[str], encoding: str | None) -> tuple[list[Tr
 def command(
     treebank: tuple[str, ...],
     output: str,
+    force: bool,
     kind: str,
     settings: dict[str, str],
     threads: int,
@@ -91,13 +93,13 @@ def command(
     """
     options = read_options(kind, settings)
     files = tree_files(treebank)
-    check_model_output(output, files)
+    check_model_output(output, files, force)
     if scheduler:
         kinds.check_takes_executor(kind)
 
     with ExitStack() as stack:
         if "checkpoint" in kinds.options_of(kind):
-            beside = checkpoint_beside(output, files, options.get("checkpoint"))
+            beside = checkpoint_beside(output, with_option_files(files), options.get("checkpoint"))
             options["checkpoint"] = stack.enter_context(beside)
         executor = stack.enter_context(cluster_at(scheduler))
         trees, skipped = read_training_trees(files, encoding)

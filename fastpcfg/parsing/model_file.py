@@ -8,7 +8,6 @@ import math
 import os
 import struct
 import zlib
-from collections.abc import Iterable
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -17,7 +16,7 @@ from numpy.typing import NDArray
 
 from fastpcfg import limits
 from fastpcfg.errors import FastpcfgError, LimitError, ModelError
-from fastpcfg.files import StrPath, check_output, replacing
+from fastpcfg.files import StrPath, replacing
 from fastpcfg.parsing.archive import Archive, require
 
 if TYPE_CHECKING:
@@ -73,22 +72,13 @@ def load_model(path: StrPath) -> "Model":
         raise ModelError(f"{path} is not a usable model: {error}") from None
 
 
-def is_model_file(path: StrPath) -> bool:
-    """Whether the file is meant as a model, whole or not, and so is no grammar."""
+def is_model_file(path: StrPath, suffix: str = ".model") -> bool:
+    """Whether the file is meant as a model, whole or not. One whose start is lost goes by its suffix."""
     if not os.path.isfile(path):  # looking into a pipe would consume it
         return False
     with open(path, "rb") as stream:
         head = stream.read(_PREAMBLE.size)
-    return _has_magic(head) or (os.fspath(path).endswith(".model") and (not head or b"\0" in head))
-
-
-def check_model_output(path: StrPath, inputs: Iterable[StrPath]) -> None:
-    """As `check_output`. A model also never replaces a file of another sort, such as a treebank."""
-    check_output(path, inputs)
-    if os.path.isfile(path) and os.path.getsize(path) and not is_model_file(path):
-        raise FastpcfgError(
-            f"cannot write {path}: it exists and is not a model; remove it or choose another name"
-        )
+    return _has_magic(head) or (os.fspath(path).endswith(suffix) and (not head or b"\0" in head))
 
 
 def _has_magic(head: bytes) -> bool:

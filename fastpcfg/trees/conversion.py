@@ -49,15 +49,18 @@ def writer(format: str, heads: HeadRules | None) -> Format:
     return conllu_format(heads) if format == "conllu" else FORMATS[format]
 
 
+def format_for(path: StrPath, format: str | None = None) -> str:
+    """The format named, or else the one that the file's name implies, or else one tree a line."""
+    suffix = os.path.splitext(os.fspath(path).removesuffix(".gz"))[1].lower()
+    if not format and suffix in _OTHER_PICTURES:
+        raise TreeError(f"cannot write {path}: pictures are .svg, or .tex for LaTeX")
+    return format or _BY_SUFFIX.get(suffix, "ptb")
+
+
 def write_trees(
     trees: Iterable[Tree | None], path: StrPath, format: str | None = None, heads: HeadRules | None = None
 ) -> None:
-    """Writes the format named, or else the one that the file's name implies, or else one tree a line."""
-    name = os.fspath(path)
-    suffix = os.path.splitext(name.removesuffix(".gz"))[1].lower()
-    if not format and suffix in _OTHER_PICTURES:
-        raise TreeError(f"cannot write {path}: pictures are .svg, or .tex for LaTeX")
-    format = format or _BY_SUFFIX.get(suffix, "ptb")
+    name, format = os.fspath(path), format_for(path, format)
     write = writer(format, heads)
     with (
         replacing(path) as file,

@@ -63,8 +63,8 @@ class HeadRules:
         """The table in a file, or the built-in one that `source` names: english, left or right."""
         if isinstance(source, HeadRules):
             return source
-        if isinstance(source, str) and source in _BUILT_IN:
-            return _BUILT_IN[source]
+        if isinstance(source, str) and source in BUILT_IN:
+            return BUILT_IN[source]
         rules = cls(read_text(source, encoding), source)
         if not rules._steps:
             raise FastpcfgError(f"{source} holds no head rules; write lines such as: VP left VB* MD")
@@ -174,4 +174,4 @@ class HeadRules:
 
 
 ENGLISH = HeadRules(TABLE)
-_BUILT_IN = {"english": ENGLISH, "left": HeadRules(), "right": HeadRules("* right")}
+BUILT_IN = {"english": ENGLISH, "left": HeadRules(), "right": HeadRules("* right")}
