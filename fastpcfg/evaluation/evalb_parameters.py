@@ -1,11 +1,12 @@
 """EVALB's settings, and the files that hold them."""
 
 import codecs
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from fastpcfg.errors import FastpcfgError
-from fastpcfg.files import StrPath
+from fastpcfg.files import StrPath, check_not_utf16, decoding
 
 _NUMBERS = {b"DEBUG": "debug", b"MAX_ERROR": "max_errors", b"CUTOFF_LEN": "cutoff", b"LABELED": "labelled"}
 _LABELS = {
@@ -32,15 +33,18 @@ class Parameters:
 
     def read(self, path: StrPath, warn: Callable[[str], object]) -> None:
         """Applies a parameter file on top of the present settings."""
-        with open(path, "rb") as stream:
-            lines = stream.read().removeprefix(codecs.BOM_UTF8).splitlines()
-        for number, line in enumerate(lines, 1):
-            if line.startswith(b"#") or not line.strip():
+        with decoding(path), open(path, "rb") as stream:
+            content = stream.read()
+            check_not_utf16(content, None)
+        for number, line in enumerate(content.replace(codecs.BOM_UTF8, b"").splitlines(), 1):
+            if line.startswith(b"#") or len(line.rstrip()) < 3:
                 continue
             key, *values = line.split()
-            shown = line.strip().decode(errors="replace")
+            shown = line.rstrip().decode(errors="replace")
+            if line[:1].isspace():
+                key = b""  # EVALB looks for a keyword in the first column only
             if key in _NUMBERS:
-                if not (values and values[0].removeprefix(b"-").isdigit() and len(values[0]) < 19):
+                if not (values and re.fullmatch(rb"[-+]?\d{1,18}", values[0])):
                     raise FastpcfgError(f"{path}, line {number}: expected a whole number in {shown!r}")
                 setattr(self, _NUMBERS[key], int(values[0]))
             elif key in _LABELS and len(values) == 1:

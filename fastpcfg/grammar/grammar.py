@@ -1,6 +1,7 @@
 """A context-free grammar, with its rules as the user wrote them."""
 
 import math
+import unicodedata
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -85,12 +86,13 @@ class Grammar:
     @classmethod
     def from_string(cls, text: str, weighted: bool = False, start: Hashable = None) -> Self:
         """Reads rules such as `S -> S S [0.3] | 'a' [0.7]`."""
-        from fastpcfg.grammar.formats.pcfg import read
+        from fastpcfg.grammar.formats.lines import without_marks
+        from fastpcfg.grammar.formats.text import read
 
         if not isinstance(text, str):
             raise GrammarError(f"from_string takes a str, not a {type(text).__name__}; load takes a path")
-        text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        return cls.from_draft(read(text), start, weighted)
+        text = without_marks(text.replace("\r\n", "\n").replace("\r", "\n"))
+        return cls._from_text(read(text), start, weighted)
 
     @classmethod
     def load(
@@ -104,10 +106,16 @@ class Grammar:
         """Reads a grammar file. `weighted` takes its numbers as they stand, whatever they sum to."""
         from fastpcfg.grammar.formats.table import naming, read_file
 
-        draft, holds_counts = read_file(path, format, encoding)
+        draft = read_file(path, format, encoding)
         with naming(path):
-            grammar = cls.from_draft(draft, start, weighted or holds_counts)
-        return grammar.normalized() if holds_counts and not weighted else grammar
+            if start is not None and draft.symbols.get(start) not in draft.lhs:
+                raise GrammarError(f"the start symbol {start} has no rules")
+            return cls._from_text(draft, start, weighted)
+
+    @classmethod
+    def _from_text(cls, draft: Draft, start: Hashable, weighted: bool) -> Self:
+        grammar = cls.from_draft(draft, start, weighted or draft.holds_counts)
+        return grammar.normalized() if draft.holds_counts and not weighted else grammar
 
     def save(self, path: StrPath, format: str | None = None) -> None:
         """Writes the format that the name implies, or else the one that `from_string` reads."""
@@ -256,6 +264,18 @@ class Grammar:
     @cached_property
     def terminal_ids(self) -> dict[Hashable, int]:
         return dict(zip(self.terminals, range(len(self.terminals))))
+
+    @cached_property
+    def token_ids(self) -> dict[Hashable, int]:
+        """As `terminal_ids`, and also for each word with its accents composed and decomposed."""
+        # Normalizing is quadratic in a run of combining marks.
+        spellings: dict[Hashable, int] = {
+            unicodedata.normalize(form, word): number
+            for number, word in enumerate(self.terminals)
+            if isinstance(word, str) and not word.isascii() and len(word) < 100
+            for form in ("NFC", "NFD")
+        }
+        return spellings | self.terminal_ids if spellings else self.terminal_ids
 
     @cached_property
     def rule_ids(self) -> dict[tuple[int, ...], int]:

@@ -47,6 +47,7 @@ class Draft:
         self.weights: list[float] = []  # stays empty for a grammar without weights
         self.start: int | None = None  # None for the first rule's left side
         self.weighted = False
+        self.holds_counts = False  # a probability is a count over its left side's total
 
     def add(self, lhs: int, rhs: list[int], weight: float | None) -> None:
         self.lhs.append(lhs)

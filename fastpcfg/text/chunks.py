@@ -16,8 +16,8 @@ CHUNK_BYTES = 1 << 18
 # A writer that is silent for this long is taken to be waiting for an answer.
 PAUSE_SECONDS = 0.25
 
-# Only these separate tokens: a no-break space is part of one.
-_TOKEN = re.compile(r"[^ \t\f\v]+")
+# Only these separate tokens: a no-break space is part of one. Joined files hold byte order marks.
+_TOKEN = re.compile(r"[^ \t\f\v\ufeff]+")
 
 
 def read_chunks(path: StrPath, encoding: str | None = None) -> Iterator[str]:

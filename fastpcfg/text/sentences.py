@@ -56,6 +56,7 @@ class _Splitter:
         self.tokens, self.stop = [], ""
 
     def read(self, line: str) -> None:
+        line = line.replace("\ufeff", " ")  # the byte order mark of a file that was joined on
         content = line.strip()
         if not any(map(str.isalnum, content)) and (len(content) != 1 or not self.tokens):
             # A blank line or a rule. A lone mark, though, may have been wrapped.

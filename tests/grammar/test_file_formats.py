@@ -16,7 +16,7 @@ SAMPLES = {
     "pcfg": {"toy.cfg": f"# note\n{TOY}"},
     "bitpar": {"toy.rules": "3 ROOT N V\n1\tROOT\tV\n", "toy.lex": LEXICON},
     "discodop": {"toy.rules": "ROOT\tV\tN\t10\t3/4\nROOT\tV\t0\t0x1.0p-2\n", "toy.lex": LEXICON},
-    "johnson": {"toy.lt": "# note\n0.1 3\tROOT --> N V\nROOT --> V\n2 N --> tea\n2 N --> café\nV --> tea\n"},
+    "johnson": {"toy.lt": "# note\n3 0.1\tROOT --> N V\nROOT --> V\n2 N --> tea\n2 N --> café\nV --> tea\n"},
     "eisner": {"toy.gr": "# note\n1\tV\ttea\n3\tROOT\tN V  # note\n1\tROOT\tV\n2\tN\ttea\n2\tN\tcafé\n"},
 }
 SAVINGS = {
@@ -103,13 +103,20 @@ def test_a_writer_names_what_it_cannot_hold(format, text, message, tmp_path):
     [
         ({"a.rules": "1 S A\n"}, r"a\.lex does not exist"),
         ({"a.rules": "1 S A\n", "a.lex": "\nx A 1\n"}, r"a\.lex: line 2"),
-        ({"a.rules": "1 S A\nS A B\n", "a.lex": ""}, r"a\.rules: line 2"),
-        ({"a.rules": "S\tA\tB\t010\t1\n", "a.lex": ""}, "010 is not that of a context-free rule"),
+        ({"a.rules": "1 S A\nS A B\n", "a.lex": "x\tA 1"}, r"a\.rules: line 2"),
+        ({"a.rules": "S\tA\tB\t010\t1\n", "a.lex": "x\tA 1"}, "010 is not that of a context-free rule"),
         ({"a.rules": "", "a.lex": "x\tA 1"}, r"a\.rules: the file is empty"),
         ({"a.RULES": "1 S A", "a.lex": "\n"}, r"a\.lex: the file is empty"),
-        ({"a.lt": "0.5 0 S --> a\n"}, "pseudocount is first"),
-        ({"a.gr": "1 ROOT -> a\n"}, "no arrow"),
-        ({"a.txt": "1\tROOT\ta\n"}, "name the format"),
+        ({"a.lt": "0 S --> a\n"}, "every weight is 0"),
+        ({"a.gr": "1 ROOT a\n1 ROOT b\n1 ROOT -> c\n"}, "line 3: .* has an arrow"),
+        ({"a.txt": "S -> a 0.5\nS -> b\nS -> c 0.5"}, "line 2: expected a weight"),
+        ({"a.txt": "S -> a | b 0.5 | c 0.5"}, "line 1: an alternative has no weight"),
+        ({"a.txt": "S -> a 0.5\nS -> b 0.2"}, "S sum to 0.7"),
+        ({"a.txt": "Toy\nS --> a [1]"}, "line 1: .* start symbol that has rules"),
+        ({"a.fcfg": "% start S\nS -> NP[NUM=?n] VP[NUM=?n]\n"}, "line 2: this is a feature grammar"),
+        ({"a.cfg": "S[-INV] -> NP VP\n"}, "feature grammar"),
+        ({"a.xml": '<?xml version="1.0"?>\n<corpus><s><graph><terminals>'}, "TIGER XML"),
+        ({"a.gr": '<alpino_ds version="1.3">\n<node cat="top"/>'}, "Alpino XML"),
     ],
 )
 def test_a_reader_names_the_fault(files, message, tmp_path):

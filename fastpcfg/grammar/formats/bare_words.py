@@ -1,25 +1,13 @@
-"""For formats that do not quote words: a name is a word unless it has rules."""
+"""Writing formats that do not quote words: a name is a word unless it has rules."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from fastpcfg.errors import GrammarError
 from fastpcfg.grammar.formats.lines import NamedRule, named_rules, plain_names
-from fastpcfg.grammar.rules import Draft
 
 if TYPE_CHECKING:
     from fastpcfg.grammar.grammar import Grammar
-
-
-def to_draft(rules: list[NamedRule]) -> Draft:
-    draft = Draft()
-    symbols, terminals = draft.symbols, draft.terminals
-    parents = [symbols[parent] for _, parent, _ in rules]
-    for parent, (weight, _, children) in zip(parents, rules):
-        draft.add(
-            parent, [symbols[name] if name in symbols else ~terminals[name] for name in children], weight
-        )
-    return draft
 
 
 def from_grammar(grammar: "Grammar", forbidden: str) -> Iterator[NamedRule]:

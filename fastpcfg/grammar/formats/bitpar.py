@@ -8,49 +8,43 @@ import numpy as np
 from fastpcfg.arrays import owners
 from fastpcfg.errors import GrammarError
 from fastpcfg.grammar.formats.lines import (
+    NUMBER,
     NamedRule,
     at_line,
-    fields_of,
     named_rules,
     plain_names,
     read_weight,
     refuse_rules,
 )
-from fastpcfg.grammar.rules import Draft
 
 if TYPE_CHECKING:
     from fastpcfg.grammar.grammar import Grammar
 
 
-def read(text: str) -> Draft:
-    draft = Draft()
-    number_of = draft.symbols.__getitem__
+def read_lexicon(text: str) -> list[tuple[str, str, float]]:
+    """Each tag, word and count."""
+    entries = []
     for number, line in enumerate(text.split("\n"), 1):
-        if fields := fields_of(line):
-            try:
-                weight = read_weight(fields[0])
-                if len(fields) < 3:
-                    raise GrammarError("expected a count, a parent and at least one child")
-            except GrammarError as error:
-                raise at_line(number, line, error) from None
-            draft.add(number_of(fields[1]), list(map(number_of, fields[2:])), weight)
-    return draft
-
-
-def read_lexicon(text: str, draft: Draft) -> None:
-    for number, line in enumerate(text.split("\n"), 1):
-        word, _, entries = line.partition("\t")
-        fields = fields_of(entries)
+        word, _, rest = line.partition("\t")
+        fields = rest.split()
+        if "#" in line:
+            # The mark is also a Penn tag and a word, but then counts follow it.
+            if word.lstrip().startswith("#") and not (fields[1:] and NUMBER.fullmatch(fields[1])):
+                continue
+            for at in range(2, len(fields), 2):
+                if fields[at][0] == "#" and not (fields[at + 1 :] and NUMBER.fullmatch(fields[at + 1])):
+                    del fields[at:]
+                    break
         try:
             if not (word and fields) or len(fields) % 2:
                 if line.strip():
                     raise GrammarError("expected a word, a tab, and pairs of a tag and its count")
                 continue
-            rhs = [~draft.terminals[word.strip(" ")]]
-            for place in range(0, len(fields), 2):
-                draft.add(draft.symbols[fields[place]], rhs, read_weight(fields[place + 1]))
+            for at in range(0, len(fields), 2):
+                entries.append((fields[at], word.strip(" "), read_weight(fields[at + 1])))
         except GrammarError as error:
             raise at_line(number, line, error) from None
+    return entries
 
 
 def lexical_rules(grammar: "Grammar") -> np.ndarray:

@@ -1,6 +1,5 @@
 """disco-dop's pair of files: `parent child [child] yield-function weight`, and BitPar's lexicon."""
 
-import re
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,10 +7,8 @@ import numpy as np
 from fastpcfg.arrays import owners
 from fastpcfg.errors import GrammarError
 from fastpcfg.grammar.formats import bitpar
-from fastpcfg.grammar.formats.bitpar import read_lexicon as read_lexicon
 from fastpcfg.grammar.formats.bitpar import write_lexicon as write_lexicon
-from fastpcfg.grammar.formats.lines import at_line, fields_of, first_fields, read_weight, refuse_rules
-from fastpcfg.grammar.rules import Draft
+from fastpcfg.grammar.formats.lines import NUMBER, first_fields, refuse_rules
 
 if TYPE_CHECKING:
     from fastpcfg.grammar.grammar import Grammar
@@ -19,45 +16,19 @@ if TYPE_CHECKING:
 START = "ROOT"
 # The yield functions of context-free rules, by the number of children.
 _IN_ORDER = {1: "0", 2: "01"}
-_NUMBER = re.compile(r"[-+.\d][-+./\deE]*")
 
 
 def has_yield_functions(text: str) -> bool:
     """Whether a file of rules has disco-dop's own layout, and not BitPar's, which it also reads."""
     fields = first_fields(text)
-    return len(fields) > 3 and not _NUMBER.fullmatch(fields[0]) and not fields[-2].strip("01,")
-
-
-def read(text: str) -> Draft:
-    draft = _read_rules(text) if has_yield_functions(text) else bitpar.read(text)
-    draft.start = draft.symbols.get(START)
-    return draft
-
-
-def _read_rules(text: str) -> Draft:
-    draft = Draft()
-    for number, line in enumerate(text.split("\n"), 1):
-        if fields := fields_of(line):
-            try:
-                if len(fields) not in (4, 5) or fields[-2].strip("01,"):
-                    raise GrammarError(
-                        "expected a parent, one or two children, a yield function and a weight"
-                    )
-                parent, *children, order, weight = fields
-                if order == "10" and len(children) == 2:
-                    children.reverse()
-                elif order != _IN_ORDER[len(children)]:
-                    raise GrammarError(f"the yield function {order} is not that of a context-free rule")
-                draft.add(draft.symbols[parent], [draft.symbols[c] for c in children], read_weight(weight))
-            except GrammarError as error:
-                raise at_line(number, line, error) from None
-    return draft
+    fields = fields[: next((at for at, field in enumerate(fields) if at > 3 and field[0] == "#"), None)]
+    return len(fields) > 3 and not NUMBER.fullmatch(fields[0]) and not fields[-2].strip("01,")
 
 
 def write(grammar: "Grammar") -> str:
     if grammar.start != START and START in grammar.symbol_ids:
         raise GrammarError(f"a symbol {START} that is not the start symbol")
-    if _NUMBER.fullmatch(str(grammar.start)):
+    if NUMBER.fullmatch(str(grammar.start)):
         raise GrammarError(f"the start symbol {grammar.start}, which looks like a count")
     if "Epsilon" in grammar.symbol_ids:
         raise GrammarError("the symbol Epsilon")

@@ -3,30 +3,12 @@
 from typing import TYPE_CHECKING
 
 from fastpcfg.errors import GrammarError
-from fastpcfg.grammar.formats.bare_words import from_grammar, to_draft
-from fastpcfg.grammar.formats.lines import at_line, fields_of, read_weight
-from fastpcfg.grammar.rules import Draft
+from fastpcfg.grammar.formats.bare_words import from_grammar
 
 if TYPE_CHECKING:
     from fastpcfg.grammar.grammar import Grammar
 
 START = "ROOT"
-
-
-def read(text: str) -> Draft:
-    rules = []
-    for number, line in enumerate(text.split("\n"), 1):
-        if fields := fields_of(line.partition("#")[0]):
-            try:
-                weight = read_weight(fields[0])
-                if len(fields) < 2 or fields[2:3] in (["->"], ["-->"]):
-                    raise GrammarError("expected a weight, a left side and a right side, with no arrow")
-            except GrammarError as error:
-                raise at_line(number, line, error) from None
-            rules.append((weight, fields[1], fields[2:]))
-    draft = to_draft(rules)
-    draft.start = draft.symbols.get(START)
-    return draft
 
 
 def write(grammar: "Grammar") -> str:

@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 
 # A weight, a parent and its children.
 NamedRule = tuple[float, str, list[str]]
+NUMBER = re.compile(r"(?:0x[\da-f.]++p[-+]?\d++|[-+]?\.?\d[-+./\deE]*+)")
+_MARK = re.compile(
+    r"""((?<!\S)(?:'[^'\s]++'|"[^"\s]++"))"""
+    r"""|(?<=[^\n\ufeff])(\ufeff)(?=[#%]|[^\s\ufeff]++[ \t]++\S|\w++->)|\ufeff"""
+)
 
 
 def at_line(number: int, line: str, problem: object) -> GrammarError:
@@ -44,6 +49,13 @@ def read_weight(text: str) -> float:
     return weight
 
 
+def without_marks(text: str) -> str:
+    """Without the byte order marks that joining files leaves, even where a file had no last line end."""
+    if "\ufeff" not in text:
+        return text
+    return _MARK.sub(lambda match: match[1] or ("\n" if match[2] else ""), text)
+
+
 def fields_of(line: str) -> list[str]:
     """Splits at spaces and tabs alone, since a word may hold a no-break space."""
     return [field for field in line.replace("\t", " ").split(" ") if field]
@@ -51,8 +63,8 @@ def fields_of(line: str) -> list[str]:
 
 def first_fields(text: str) -> list[str]:
     """The fields of the first line that is neither blank nor a comment."""
-    match = re.search(r"^[ \t]*+[^#\s].*", text, re.MULTILINE)
-    return fields_of(match[0]) if match else []
+    match = re.search(r"^[^\S\n]*+[^#\s].*", text, re.MULTILINE)
+    return match[0].split() if match else []
 
 
 def right_sides(

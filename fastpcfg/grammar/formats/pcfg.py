@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING
 
 from fastpcfg.errors import GrammarError
-from fastpcfg.grammar.formats.lines import at_line, read_weight, right_sides
+from fastpcfg.grammar.formats.lines import NUMBER, at_line, read_weight, right_sides
 from fastpcfg.grammar.rules import Draft
 
 if TYPE_CHECKING:
@@ -112,8 +112,6 @@ def _split_at_arrow(line: str) -> tuple[str, list[str]]:
     tokens = _uncommented(_TOKEN.findall(line))
     if len(tokens) > 1 and tokens[1] in ARROWS:
         return tokens[0], tokens[2:]
-    if tokens[1:2] == ["-->"]:
-        raise GrammarError("the arrow is ->; for Johnson's -->, name the format johnson")
     # The arrow's characters may be part of a name, so one that touches its neighbours comes second.
     for left in tokens[:1] + [tokens[0].partition(arrow)[0] for arrow in ARROWS] if tokens else []:
         rest = line[len(left) :].lstrip()
@@ -177,7 +175,7 @@ def _spell_symbol(name: Hashable, has_rules: bool, strict: bool) -> str:
         and name[0] != "%"
         and name[-1] != "\\"
         and name not in (*ARROWS, "-->")
-        and (has_rules or not _FOREIGN.search(name))
+        and (has_rules or not (_FOREIGN.search(name) or NUMBER.fullmatch(name)))
     ):
         return name
     return "{" + _spell_literal(name, strict) + "}"

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from fastpcfg.errors import GrammarError
 from fastpcfg.files import StrPath, read_text, replacing
+from fastpcfg.grammar.formats import bitpar, foreign, rule_lines
+from fastpcfg.grammar.formats import text as any_text
 from fastpcfg.grammar.formats.discodop import has_yield_functions
-from fastpcfg.grammar.formats.lines import at_line, first_fields
+from fastpcfg.grammar.formats.lines import at_line, without_marks
 from fastpcfg.grammar.rules import Draft
 
 if TYPE_CHECKING:
@@ -20,23 +22,21 @@ if TYPE_CHECKING:
 
 
 class Format(NamedTuple):
-    """The module of the same name has `read` and `write`, and their like for a lexicon."""
+    """The module of the same name has `write`, and perhaps `write_lexicon`."""
 
     suffixes: tuple[str, ...]
     holds_counts: bool = True  # a probability is a count over its left side's total
-    has_comments: bool = False
     has_lexicon: bool = False
 
 
 FORMATS = {
-    "pcfg": Format((".pcfg", ".cfg", ".wcfg"), holds_counts=False, has_comments=True),
+    "pcfg": Format((".pcfg", ".cfg", ".wcfg"), holds_counts=False),
     "bitpar": Format((".rules", ".lex"), has_lexicon=True),
     "discodop": Format((), has_lexicon=True),
-    "johnson": Format((".lt", ".wlt"), has_comments=True),
-    "eisner": Format((".gr",), has_comments=True),
+    "johnson": Format((".lt", ".wlt")),
+    "eisner": Format((".gr",)),
 }
 
-_TREE = re.compile(r"^[ \t]*+(?:[^\s:]++ ?:[ \t]*+)?\(", re.MULTILINE)
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -68,22 +68,42 @@ def files_of(path: StrPath, format: str | None = None) -> list[str]:
     return pair[::-1] if is_lexicon else pair
 
 
-def read_file(path: StrPath, name: str | None, encoding: str | None) -> tuple[Draft, bool]:
-    """The file's rules, and whether their weights are counts."""
-    rules, *lexicon = files_of(path, name)
-    text = _text(rules, encoding)
-    with naming(rules):
-        name = name or _recognize(format_of_name(path), text)
-        _check_text(text, FORMATS[name].has_comments)
-        draft = _module(name).read(text)
-    for file in lexicon:
-        if not os.path.exists(file):
-            raise GrammarError(f"{rules} needs its lexicon beside it, but {file} does not exist")
-        text = _text(file, encoding)
-        with naming(file):
-            _check_text(text, has_comments=False)
-            _module(name).read_lexicon(text, draft)
-    return draft, FORMATS[name].holds_counts
+def read_file(path: StrPath, name: str | None, encoding: str | None) -> Draft:
+    files = files_of(path, name)
+    texts = [_text(files[0], encoding)]
+    for lexicon in files[1:]:
+        if not os.path.exists(lexicon):
+            raise GrammarError(f"{files[0]} needs its lexicon beside it, but {lexicon} does not exist")
+        texts.append(_text(lexicon, encoding))
+    return _read(files, texts, name or format_of_name(path))
+
+
+def _read(files: list[str], texts: list[str], name: str | None) -> Draft:
+    if name in (None, "pcfg"):
+        with naming(files[0]):
+            return any_text.read(texts[0])
+    with naming(files[-1]):
+        lexicon = bitpar.read_lexicon(texts[1]) if texts[1:] else None
+    with naming(files[0]):
+        if lexicon is None:
+            return rule_lines.read(texts[0], name)
+        if has_yield_functions(texts[0]):
+            name = "discodop"
+        draft = rule_lines.read(texts[0], name, {tag for tag, _, _ in lexicon})
+    for tag, word, count in lexicon:
+        draft.add(draft.symbols[tag], [~draft.terminals[word]], count)
+    return draft
+
+
+def _check_reading(grammar: "Grammar", draft: Draft) -> None:
+    """A format without quotes can make a name pass for a comment, an arrow or two names."""
+    read = grammar.from_draft(draft, weighted=True)
+    if read.start != grammar.start:
+        raise GrammarError(f"the start symbol {grammar.start}, since {read.start} would be read as the root")
+    sides = {rule[:2] for rule in read.rules}
+    for rule in grammar.rules:
+        if rule[:2] not in sides:
+            raise GrammarError(f"the rule {rule}, which would be read as another")
 
 
 def file_contents(grammar: "Grammar", path: StrPath, name: str | None = None) -> list[tuple[str, bytes]]:
@@ -97,6 +117,8 @@ def file_contents(grammar: "Grammar", path: StrPath, name: str | None = None) ->
                 "and would be read back rescaled to 1 (normalize the grammar first to accept that)"
             )
         texts = [module.write(grammar), *(module.write_lexicon(grammar) for _ in files[1:])]
+        if name != "pcfg":
+            _check_reading(grammar, _read(files, texts, name))
         contents = [text.encode() for text in texts]
     except (GrammarError, UnicodeError) as error:
         reason = error if name == "pcfg" else f"the {name} format cannot hold {error}; the pcfg format can"
@@ -128,8 +150,13 @@ def _parts(path: StrPath) -> tuple[str, str, str]:
 
 
 def _text(path: str, encoding: str | None) -> str:
-    # Bytes that do not decode are kept, because in a comment they do no harm.
-    return read_text(path, encoding, "surrogateescape")
+    with naming(path):
+        foreign.refuse_binary(path)
+        # Bytes that do not decode are kept, because in a comment they do no harm.
+        text = without_marks(read_text(path, encoding, "surrogateescape"))
+        foreign.refuse_markup(text)
+        _check_text(text, has_comments=not path.lower().removesuffix(".gz").endswith(".lex"))
+    return text
 
 
 def _check_text(text: str, has_comments: bool) -> None:
@@ -146,24 +173,3 @@ def _check_text(text: str, has_comments: bool) -> None:
         if not line.isascii() and _UNDECODED.search(line) and not (has_comments and line.lstrip()[0] == "#"):
             advice = "name its encoding, as in --encoding utf-16 or encoding='latin-1'"
             raise at_line(number, line, f"the file is not in the expected text encoding; {advice}")
-
-
-def _recognize(by_name: str | None, text: str) -> str:
-    if by_name == "bitpar" and has_yield_functions(text):
-        return "discodop"
-    if by_name:
-        return by_name
-    fields = first_fields(text)
-    if not any(arrow in text for arrow in ("->", "→")) and _TREE.search(text):
-        raise GrammarError(
-            "this looks like trees, not rules. Elementary trees are for parse, score and fastpcfg.load, "
-            "in a file whose name ends in .tag or .tig; a treebank is for fastpcfg train"
-        )
-    if "-->" in fields[1:4] and "->" not in fields[:2]:
-        return "johnson"
-    if fields and fields[0].replace(".", "").isdigit() and not any("->" in field for field in fields):
-        raise GrammarError(
-            "several formats start a rule with its weight; end the file's name in .gr for Eisner's "
-            "or in .rules for BitPar's, or name the format"
-        )
-    return "pcfg"
