@@ -13,4 +13,6 @@ from spacy.language import Language
 def make_component(nlp: Language, name: str, model: str | None, search: str | None, threads: int) -> Any:
     from fastpcfg.spacy import ConstituencyParser
 
-    return ConstituencyParser(model, search, threads)
+    component = ConstituencyParser(model, search, threads, name)
+    component.set_error_handler(nlp.default_error_handler)
+    return component

@@ -144,7 +144,15 @@ static inline void simd_restore(unsigned state) { (void)state; }
 /* 0 for the baseline (SSE2 or NEON), 1 with AVX2, 2 with AVX-512. */
 #if defined(_M_X64)
 __declspec(dllimport) int __stdcall IsProcessorFeaturePresent(unsigned long);
-static inline int simd_level(void) { return IsProcessorFeaturePresent(41) ? 2 : !!IsProcessorFeaturePresent(40); }
+#include <intrin.h>
+static inline int simd_level(void) {
+    /* Windows vouches for AVX2 (40) and AVX-512F (41). The build also uses DQ, BW and VL: leaf 7, EBX. */
+    const unsigned wanted = 1u << 17 | 1u << 30 | 1u << 31;
+    int registers[4];
+    if (!IsProcessorFeaturePresent(41)) return !!IsProcessorFeaturePresent(40);
+    __cpuidex(registers, 7, 0);
+    return ((unsigned)registers[1] & wanted) == wanted ? 2 : 1;
+}
 #elif defined(__x86_64__)
 static inline int simd_level(void) {
     return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")

@@ -8,13 +8,19 @@ from fastpcfg.grammar.rules import Draft, Terminal
 
 
 def grammar_from_nltk(grammar: CFG) -> Grammar:
-    """Duplicate rules are merged. The rules of a plain CFG have weight 1."""
-    return read_productions(grammar, isinstance(grammar, PCFG))
+    """Duplicate rules are merged. Rules without probabilities have weight 1."""
+    return read_productions(grammar, isinstance(grammar, CFG) and _has_probabilities(grammar))
+
+
+def _has_probabilities(grammar: CFG) -> bool:
+    return all(isinstance(production, ProbabilisticProduction) for production in grammar.productions())
 
 
 def read_productions(grammar: CFG, probabilistic: bool) -> Grammar:
     if not isinstance(grammar, CFG):
         raise GrammarError(f"expected an nltk.CFG or nltk.PCFG, not a {type(grammar).__module__} object")
+    if probabilistic and not _has_probabilities(grammar):
+        raise GrammarError("The grammar must be probabilistic PCFG")
     draft = Draft()
     symbols, terminals = draft.symbols, draft.terminals
     for production in grammar.productions():
@@ -27,7 +33,11 @@ def read_productions(grammar: CFG, probabilistic: bool) -> Grammar:
             production.prob() if probabilistic else None,
         )
     draft.start = symbols[grammar.start().symbol()]
-    return Grammar.from_draft(draft)
+    try:
+        return Grammar.from_draft(draft)
+    except GrammarError:
+        # NLTK checks sums only when it builds a PCFG, and parses with whatever weights it finds.
+        return Grammar.from_draft(draft, weighted=True)
 
 
 def grammar_to_nltk(grammar: Grammar) -> CFG:

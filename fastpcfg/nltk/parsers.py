@@ -1,37 +1,31 @@
 """Subclasses of NLTK's parsers that replace only the parsing."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from itertools import chain, tee
 from typing import Any
 
 import nltk
 from nltk.parse import chart, earleychart, pchart, viterbi
 
-from fastpcfg.errors import GrammarError
 from fastpcfg.kernels.interrupt import within
 from fastpcfg.nltk.compiled import Compiled, compiled
 from fastpcfg.nltk.nodes import Converter
+from fastpcfg.parsing.parse import Parse
 from fastpcfg.trees.tree import Tree, fold
 
 
 class _Adapter(nltk.ParserI):
     _probabilistic = True
 
-    @cached_property
     def _compiled(self) -> Compiled:
-        if self._probabilistic and not isinstance(self._grammar, nltk.PCFG):
-            raise GrammarError("The grammar must be probabilistic PCFG")
+        """Of the grammar as it is now: it may have been replaced or changed since the last sentence."""
         return compiled(self._grammar, self._probabilistic)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_compiled"}
-
-    def _covered(self, tokens: Iterable[Any]) -> list[Any]:
-        tokens = list(tokens)
-        if not self._compiled.covers(tokens):
+    def _prepared(self, tokens: Iterable[Any]) -> tuple[Compiled, list[Any]]:
+        current, tokens = self._compiled(), list(tokens)
+        if not current.covers(tokens):
             self._grammar.check_coverage(tokens)
-        return tokens
+        return current, tokens
 
     def _traced(self, tree: Tree) -> Tree:
         """With tracing on, prints the tree's rules, narrowest first, beside the words that they span."""
@@ -52,34 +46,53 @@ class ViterbiParser(_Adapter, viterbi.ViterbiParser):
         self._max_time = max_time
 
     def parse(self, tokens: Iterable[Any]) -> Iterator[nltk.ProbabilisticTree]:
-        yield from self._answer(within(self._max_time, self._compiled.best_tree, self._covered(tokens)))
+        current, tokens = self._prepared(tokens)
+        yield from self._answer(current, within(self._max_time, current.best_tree, tokens))
 
-    def parse_sents(self, sents: Iterable[Iterable[Any]]) -> Iterator[Iterator[nltk.ProbabilisticTree]]:
-        """As `parse` on each sentence, but faster: it reads ahead, and parses in batches."""
+    def parse_sents(
+        self, sents: Iterable[Iterable[Any]], *args: Any, **kwargs: Any
+    ) -> Iterator[Iterator[nltk.ProbabilisticTree]]:
+        """As `parse` on each sentence. Unless that is overridden, it reads ahead and parses in batches."""
+        if args or kwargs or getattr(self.parse, "__func__", None) is not _OWN_PARSE:
+            return super().parse_sents(sents, *args, **kwargs)
+        return self._in_batches(sents)
+
+    def _in_batches(self, sents: Iterable[Iterable[Any]]) -> Iterator[Iterator[nltk.ProbabilisticTree]]:
+        current = self._compiled()
         sentences, ahead = tee(map(list, sents))
-        covered = map(self._if_covered, ahead)
+        covered = (_if_covered(current, tokens) for tokens in ahead)
         # A list's batches are large from the start.
-        parses = self._compiled.best_parses(list(covered) if type(sents) is list else covered, self._max_time)
+        parses = current.best_parses(list(covered) if type(sents) is list else covered, self._max_time)
         for parse, tokens in zip(parses, sentences):
-            yield self.parse(tokens) if parse.error else self._answer(parse.tree)
+            yield self._answer_from_batch(current, parse, tokens)
 
-    def _if_covered(self, tokens: list[Any]) -> list[Any] | None:
-        try:
-            return tokens if self._compiled.covers(tokens) else None
-        except TypeError:
-            return None
+    def _answer_from_batch(
+        self, used: Compiled, parse: Parse, tokens: list[Any]
+    ) -> Iterator[nltk.ProbabilisticTree]:
+        is_usable = not parse.error and self._compiled() is used
+        yield from self._answer(used, parse.tree) if is_usable else self.parse(tokens)
 
-    def _answer(self, tree: Tree | None) -> Iterator[nltk.ProbabilisticTree]:
+    def _answer(self, used: Compiled, tree: Tree | None) -> Iterator[nltk.ProbabilisticTree]:
         if tree is not None:
-            yield self._compiled.with_probabilities(self._traced(tree))
+            yield used.with_probabilities(self._traced(tree))
+
+
+_OWN_PARSE = ViterbiParser.parse
+
+
+def _if_covered(grammar: Compiled, tokens: list[Any]) -> list[Any] | None:
+    try:
+        return tokens if grammar.covers(tokens) else None
+    except TypeError:
+        return None
 
 
 class BottomUpProbabilisticChartParser(_Adapter, pchart.BottomUpProbabilisticChartParser):
     """All trees, lazily, the most probable first. There is no queue to order, and no beam loses any."""
 
     def parse(self, tokens: Iterable[Any]) -> Iterator[nltk.ProbabilisticTree]:
-        trees = self._compiled.ranked_trees(self._covered(tokens))
-        return map(self._compiled.with_probabilities, map(self._traced, trees))
+        current, tokens = self._prepared(tokens)
+        return map(current.with_probabilities, map(self._traced, current.ranked_trees(tokens)))
 
 
 class InsideChartParser(BottomUpProbabilisticChartParser, pchart.InsideChartParser):
@@ -105,7 +118,8 @@ class ChartParser(_Adapter, chart.ChartParser):
     _max_time = None  # older releases of NLTK have none
 
     def parse(self, tokens: Iterable[Any], tree_class: type[nltk.Tree] = nltk.Tree) -> Iterator[nltk.Tree]:
-        rest = within(self._max_time, self._compiled.finite_trees, self._covered(tokens))
+        current, tokens = self._prepared(tokens)
+        rest = within(self._max_time, current.finite_trees, tokens)
         first = within(self._max_time, next, rest, None)
         trees = map(self._traced, () if first is None else chain([first], rest))
         if tree_class is nltk.Tree:

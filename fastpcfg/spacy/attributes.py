@@ -1,7 +1,8 @@
 """A sentence's parse as plain data in its Doc, and the `._` attributes that read it."""
 
+import zlib
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
@@ -15,15 +16,26 @@ from fastpcfg.trees.tree import CLOSE, END, LEAF, Tree, escape, from_codes, walk
 
 # Labels that only wrap a treebank's sentences.
 WRAPPERS = ("ROOT", "TOP")
+# As in benepar. A bracketed line has respelled the round ones already.
+_BRACKETS = str.maketrans({"[": "-LSB-", "]": "-RSB-", "{": "-LCB-", "}": "-RCB-"})
 
 
 class NonConstituentError(FastpcfgError):
     """A span is not a constituent of its sentence's tree."""
 
 
-def store(sentence: Span, parse: Parse) -> None:
+def words_of(sentence: Span) -> list[str]:
+    return [word for token in sentence if not (word := token.text).isspace()]
+
+
+def store(sentence: Span, words: list[str], parse: Parse) -> None:
     tree = None if parse.tree is None else str(parse.tree)
-    sentence.doc.user_data[_key(sentence)] = tree, parse.error, len(sentence)
+    sentence.doc.user_data[_key(sentence)] = tree, parse.error, len(sentence), _digest(words)
+
+
+def _digest(words: Iterable[str]) -> int:
+    """Changes when tokens are merged and split, even if their number does not."""
+    return zlib.crc32("\0".join(words).encode(errors="surrogatepass"))
 
 
 def _key(sentence: Span) -> Any:
@@ -32,8 +44,9 @@ def _key(sentence: Span) -> Any:
 
 
 def _stored(sentence: Span) -> tuple[str | None, str | None]:
-    tree, error, length = sentence.doc.user_data.get(_key(sentence), (None, None, None))
-    if length != len(sentence):
+    tree, error, length, *digest = sentence.doc.user_data.get(_key(sentence), (None, None, None))
+    # Docs saved by release 0.1 have no digest.
+    if length != len(sentence) or (digest and digest != [_digest(words_of(sentence))]):
         raise FastpcfgError(
             "this sentence has no parse: put fastpcfg after every component that changes tokens or "
             "sentences, and give DocBin store_user_data=True"
@@ -114,8 +127,8 @@ def labels(span: Span) -> tuple[str, ...]:
 def parse_string(span: Span) -> str:
     constituent = _find(span)[0]
     if constituent.tree is None and constituent.parent:
-        return escape(span.text.strip())
-    return str(constituent.tree or NO_TREE)
+        return escape(span.text.strip()).translate(_BRACKETS)
+    return str(constituent.tree or NO_TREE).translate(_BRACKETS)
 
 
 def parse_error(span: Span) -> str | None:

@@ -1,26 +1,34 @@
 """The component that parses a Doc's sentences."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from spacy.tokens import Doc
-from spacy.util import minibatch
+from spacy.util import minibatch, raise_error
 
 from fastpcfg.files import StrPath
 from fastpcfg.parsing.parser import Parser, load
-from fastpcfg.spacy.attributes import store
+from fastpcfg.spacy.attributes import store, words_of
 
 MODEL_FILE = "model"
+
+ErrorHandler = Callable[[str, Any, list[Doc], Exception], object]
 
 
 class ConstituencyParser:
     """`model` is a model file or a grammar file, or None for the English model."""
 
-    def __init__(self, model: str | None = None, search: str | None = None, threads: int = 1) -> None:
-        self.model, self.search, self.threads = model, search, threads
+    def __init__(
+        self, model: str | None = None, search: str | None = None, threads: int = 1, name: str = "fastpcfg"
+    ) -> None:
+        self.model, self.search, self.threads, self.name = model, search, threads, name
+        self.error_handler: ErrorHandler = raise_error
+
+    def set_error_handler(self, error_handler: ErrorHandler) -> None:
+        self.error_handler = error_handler
 
     @cached_property
     def parser(self) -> Parser:
@@ -33,14 +41,28 @@ class ConstituencyParser:
 
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
         for batch in minibatch(docs, batch_size):
-            self._annotate(batch)
-            yield from batch
+            try:
+                self._annotate(batch)
+            except Exception:
+                yield from self._one_by_one(batch)
+            else:
+                yield from batch
+
+    def _one_by_one(self, docs: list[Doc]) -> Iterator[Doc]:
+        """So that the error handler gets only the Docs that are at fault."""
+        for doc in docs:
+            try:
+                self._annotate([doc])
+            except Exception as error:
+                self.error_handler(self.name, self, [doc], error)
+            else:
+                yield doc
 
     def _annotate(self, docs: list[Doc]) -> None:
         sentences = [sentence for doc in docs for sentence in doc.sents]
-        words = [[word for token in sentence if not (word := token.text).isspace()] for sentence in sentences]
-        for sentence, parse in zip(sentences, self.parser.parse_many(words, self.threads)):
-            store(sentence, parse)
+        words = list(map(words_of, sentences))
+        for sentence, own, parse in zip(sentences, words, self.parser.parse_many(words, self.threads)):
+            store(sentence, own, parse)
 
     def to_disk(self, path: StrPath, *, exclude: Any = ()) -> None:
         Path(path).mkdir(parents=True, exist_ok=True)

@@ -140,3 +140,40 @@ def test_a_saved_pipeline_holds_its_model(kitchen, tmp_path):
     """
     output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert output.splitlines() == expected
+
+
+@pytest.mark.parametrize("set_first", [False, True])
+def test_the_error_handler_gets_only_the_doc_at_fault(set_first):
+    nlp, calls = spacy.blank("en"), []
+    steps = [
+        lambda: nlp.add_pipe("fastpcfg", name="trees"),
+        lambda: nlp.set_error_handler(lambda name, component, docs, error: calls.append((name, docs))),
+    ]
+    for step in steps[:: -1 if set_first else 1]:
+        step()
+    words = ["Dogs", "bark"]
+    docs = [Doc(nlp.vocab, words, sent_starts=starts) for starts in ([True, False], None, [True, False])]
+    assert list(nlp.pipe(docs)) == [docs[0], docs[2]]
+    assert calls == [("trees", [docs[1]])]
+    assert docs[2][:]._.tree.leaves() == words
+
+
+def test_brackets_are_spelled_as_by_benepar(english):
+    doc = english("See [ this ] and { that } .")
+    spelled = "See -LSB- this -RSB- and -LCB- that -RCB- ."
+    assert (
+        " ".join(word.split()[-1].rstrip(")") for word in doc[:]._.parse_string.split("(") if ")" in word)
+        == spelled
+    )
+    assert doc[1]._.parse_string.endswith(" -LSB-)")
+    assert doc[:]._.tree.leaves() == texts(doc)
+
+
+def test_a_merge_and_a_split_leave_no_stale_tree(english):
+    doc = english("New York has bookshops.")
+    with doc.retokenize() as retokenizer:
+        retokenizer.merge(doc[0:2])
+    with doc.retokenize() as retokenizer:
+        retokenizer.split(doc[2], ["book", "shops"], heads=[(doc[2], 1), doc[1]])
+    with pytest.raises(fastpcfg.FastpcfgError, match="no parse"):
+        _ = doc[:]._.parse_string

@@ -18,7 +18,7 @@ from fastpcfg.parsing.reranking.feature_table import FeatureTable
 from fastpcfg.parsing.reranking.features import FeatureFunction, Matrix, feature_matrix, per_list
 from fastpcfg.parsing.reranking.reranker import BATCH_LISTS
 from fastpcfg.parsing.reranking.symbols import RESERVED, Symbols, form_names, word_name
-from fastpcfg.training.privacy import is_private
+from fastpcfg.training.privacy import is_private, name_filter
 from fastpcfg.trees.heads import HeadRules
 from fastpcfg.trees.tree import Tree
 
@@ -52,9 +52,8 @@ class Problem:
     ) -> Self:
         """Leaves out the lists whose trees are all equally good."""
         least_count = min(LEAST_SENTENCES, 1 + len(gold) // 100)
-        symbols = Symbols(
-            RESERVED + _known_words(gold, least_count), heads, lambda name: not is_private(name)
-        )
+        admits = name_filter({str(token) for tree in gold for token in tree.leaves()})
+        symbols = Symbols(RESERVED + _known_words(gold, least_count), heads, admits)
         table, parts = FeatureTable(), []
         errors: list[int] = []
         stream = paired(gold, lists)

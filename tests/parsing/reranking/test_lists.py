@@ -10,7 +10,9 @@ ONE, TWO, THREE = "(S (N we) (V ran))", "(S (N we) (VP (V ran)))", "(S (V go))"
 EXPECTED = [[(f"(ROOT {ONE})", -1.5), (f"(ROOT {TWO})", -2.0)], [], [(f"(ROOT {THREE})", -0.25)]]
 FORMS = {
     "berkeley": f"-1.5\t( {ONE} )\n-2\t( {TWO} )\n\n-Infinity\t(())\n\n-2.5E-1\t( {THREE} )\n\n",
-    "bllip": f"2\t1\n-1.5\n(S1 {ONE})\n-2\n(S1 {TWO})\n\n0\t2\n\n1\tdoc.3\n-0.25 -30\n(S1 {THREE})\n",
+    "berkeley -tree_likelihood": f"-1.5\t( {ONE} )\n-2\t( {TWO} )\n\n\n-0.25\t( {THREE} )\n\n",
+    "ec_format": f"2\t1\n-1.5\n(S1 {ONE} )\n-2\n(S1 {TWO} )\n\n0\t2\n\n1\t3\n-0.25\n(S1 {THREE} )\n",
+    "reranked": f"2 1\n-1.5 -9\n(S1 {ONE})\n-2 -8\n(S1 {TWO})\n\n0 2\n\n1 d.3\n-0.25 -30\n(S1 {THREE})\n",
     "typed": f"\ufeff# lists\r\n\r\n -1.5 {ONE}\r\n-2 {TWO} \r\n\r\n\r\n(())\r\n \r\n-.25 {THREE}",
     "jsonl": "".join(
         json.dumps({"tree": None, "kbest": [{"tree": tree, "logprob": score} for tree, score in parses]})
@@ -30,6 +32,16 @@ def read(tmp_path, text):
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_reads_alike(tmp_path, form):
     assert read(tmp_path, FORMS[form]) == EXPECTED
+
+
+def test_berkeleys_blank_failures_keep_their_places(tmp_path):
+    lists = read(tmp_path, f"\n-1\t( {ONE} )\n\n\n\n-2\t( {THREE} )\n\n\n")
+    assert list(map(len, lists)) == [0, 1, 0, 0, 1, 0]
+
+
+def test_bllips_scores_are_in_base_2(tmp_path):
+    (parses,) = read(tmp_path, f"2\t1\n-1\n(S1 {ONE})\n-3\n(S1 {TWO})\n\n\n")
+    assert [math.exp(score) for _, score in parses] == pytest.approx([1 / 2, 1 / 8])
 
 
 def test_scores_are_optional(tmp_path):
