@@ -20,6 +20,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
     assert doctest.testfile(str(page), module_relative=False, optionflags=flags, encoding="utf-8").failed == 0
 
 
+@pytest.mark.skipif(
+    not (ROOT / "fastpcfg").is_dir(), reason="links lead into the source, which a wheel's tests lack"
+)
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
