@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fastpcfg.cli.options import encoding_option
+from fastpcfg.cli.options import encoding_option, start_option
 from fastpcfg.errors import UnsupportedError
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.parsing.model_file import is_model_file, load_model
+from fastpcfg.parsing.parser import refuse_start
 
 if TYPE_CHECKING:
     from fastpcfg.parsing.grammar_model import GrammarModel
@@ -21,6 +22,7 @@ def grammar_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("-m", "--model", metavar="FILE", help="Another way to name GRAMMAR."),
         click.option("--weighted", is_flag=True, help="Read the grammar's numbers as plain weights."),
         click.option("--normalize", is_flag=True, help="First rescale each symbol's weights to sum to 1."),
+        start_option,
         encoding_option,
     ]
     for option in reversed(options):
@@ -29,7 +31,12 @@ def grammar_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def load_grammar(
-    file: str | None, model: str | None, weighted: bool, normalize: bool, encoding: str | None
+    file: str | None,
+    model: str | None,
+    weighted: bool,
+    normalize: bool,
+    encoding: str | None,
+    start: str | None = None,
 ) -> tuple[Grammar, "GrammarModel | None"]:
     """The grammar, and the trained model that it came from, if any."""
     path = file or model
@@ -39,10 +46,11 @@ def load_grammar(
     if is_model_file(path):
         from fastpcfg.parsing.grammar_model import GrammarModel
 
+        refuse_start(start)
         loaded = load_model(path)
         if not isinstance(loaded, GrammarModel):
             raise UnsupportedError(f"a {loaded.kind} model is not one grammar; a plain or a markov model is")
         grammar, trained = loaded.grammar, loaded
     else:
-        grammar = Grammar.load(path, encoding=encoding, weighted=weighted or normalize)
+        grammar = Grammar.load(path, encoding=encoding, weighted=weighted or normalize, start=start)
     return grammar.normalized() if normalize else grammar, trained

@@ -31,6 +31,9 @@ model_option = click.option(
 model_encoding_option = click.option(
     "--model-encoding", callback=_known_encoding, help="Text encoding of a grammar file.  [default: utf-8]"
 )
+start_option = click.option(
+    "--start", metavar="SYMBOL", help="The start symbol of a grammar file.  [default: the file's own]"
+)
 heads_option = click.option(
     "--heads",
     metavar="TABLE",

@@ -17,6 +17,7 @@ from fastpcfg.cli.options import (
     model_option,
     progress_bar,
     settings_option,
+    start_option,
     threads_option,
     typed_setting,
 )
@@ -58,6 +59,7 @@ SEARCH_OPTIONS: dict[str, type] = {
 @scheduler_option
 @encoding_option
 @model_encoding_option
+@start_option
 def command(
     file: str,
     model: str | None,
@@ -72,6 +74,7 @@ def command(
     scheduler: str | None,
     encoding: str | None,
     model_encoding: str | None,
+    start: str | None,
 ) -> None:
     """Write the best tree of each sentence.
 
@@ -88,7 +91,7 @@ def command(
     format_name = format_name or ("jsonl" if kbest else "text" if sys.stdout.isatty() else "ptb")
     if kbest and format_name != "jsonl":
         raise click.UsageError("--kbest needs --format jsonl")
-    parser = load(model, search, model_encoding, features=features, **_search_options(settings))
+    parser = load(model, search, model_encoding, start=start, features=features, **_search_options(settings))
     write = _writer(format_name, parser, kbest, heads)
     done, advise = 0, not tokenized and parser.model.kind == "grammar"
     with cluster_at(scheduler) as executor, progress_bar(unless=sys.stdout.isatty()) as progress:

@@ -17,6 +17,7 @@ from fastpcfg.cli.options import (
     model_encoding_option,
     model_option,
     progress_bar,
+    start_option,
     threads_option,
 )
 from fastpcfg.cli.sentence_input import arrivals, file_argument, tokenized_option
@@ -44,6 +45,7 @@ COLUMNS = ["sentence", "position", "word", "surprisal", "unknown", "end"]
 @threads_option
 @encoding_option
 @model_encoding_option
+@start_option
 def command(
     file: str,
     model: str | None,
@@ -56,6 +58,7 @@ def command(
     threads: int,
     encoding: str | None,
     model_encoding: str | None,
+    start: str | None,
 ) -> None:
     """Write the log probability of each sentence or tree.
 
@@ -75,7 +78,7 @@ def command(
     if count and is_table:
         raise click.UsageError("--count needs --format jsonl")
     surprisal = surprisal or is_table
-    loaded = load(model, encoding=model_encoding, features=features).model
+    loaded = load(model, encoding=model_encoding, start=start, features=features).model
     groups: Iterable[Iterable[Score]]
     if trees:
         groups = ([score] for score in score_trees(loaded, file, encoding))

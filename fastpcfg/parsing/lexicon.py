@@ -55,7 +55,7 @@ class Lexicon:
     def terminals(self, tokens: Sequence[Any]) -> Iterable[int]:
         if self.word_classes:
             return self.word_classes.terminal_ids(tokens)
-        return map(self.network.grammar.terminal_ids.get, tokens, repeat(self.unknown))
+        return map(self.network.grammar.token_ids.get, tokens, repeat(self.unknown))
 
     def batch(self, sentences: Sequence[Sentence]) -> inputs.Batch:
         """Sentences of plain words, perhaps with brackets, over the grammar's own table."""

@@ -157,18 +157,28 @@ def _grammar_model(grammar: "Grammar | TreeGrammar") -> Model:
     return written_model(grammar)
 
 
+def refuse_start(start: Hashable) -> None:
+    if start is not None:
+        raise UnsupportedError("a trained model has its own start symbol; only a grammar file takes another")
+
+
 def load(
-    path: StrPath | None = None, search: str | None = None, encoding: str | None = None, **options: Any
+    path: StrPath | None = None,
+    search: str | None = None,
+    encoding: str | None = None,
+    start: Hashable = None,
+    **options: Any,
 ) -> Parser:
     """A parser for a model file or a grammar file; by default, for the bundled English model."""
     from fastpcfg.parsing.model_file import is_model_file, load_model
 
     if path is None or is_model_file(path):
+        refuse_start(start)
         return Parser(load_model(ENGLISH_MODEL if path is None else path), search, **options)
     if os.fspath(path).lower().removesuffix(".gz").endswith((".tag", ".tig")):
         from fastpcfg.grammar.tag.grammar import TreeGrammar
 
-        return Parser(TreeGrammar.load(path, encoding), search, **options)
+        return Parser(TreeGrammar.load(path, encoding, start), search, **options)
     from fastpcfg.grammar.grammar import Grammar
 
-    return Parser(Grammar.load(path, encoding=encoding), search, **options)
+    return Parser(Grammar.load(path, encoding=encoding, start=start), search, **options)

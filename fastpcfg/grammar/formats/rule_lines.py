@@ -118,6 +118,8 @@ class _Reader:
                 rhs = list(map(symbols.__getitem__, children))
             elif layout.quotes:
                 rhs = [~terminals[c[1:-1]] if _QUOTED.fullmatch(c) else symbols[c] for c in children]
+            elif children == [parent] and not (self.verbatim or any(map(str.isalnum, parent))):
+                rhs = [~terminals[parent]]  # punctuation that is its own tag, as in the Penn Treebank
             else:
                 rhs = [symbols[name] if name in parents else ~terminals[name] for name in children]
             draft.add(lhs, rhs, numbers[column] if numbers else 1.0)

@@ -53,8 +53,10 @@ class TreeGrammar:
         self.choices = list(map(self._choices_in, self.entries))
 
     @classmethod
-    def load(cls, path: StrPath, encoding: str | None = None) -> Self:
+    def load(cls, path: StrPath, encoding: str | None = None, start: object = None) -> Self:
         text = read_text(path, encoding)
+        if start is not None:
+            text += f"\n%start {start}\n"  # a model file keeps only the text
         with naming(path):
             return cls(text)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from fastpcfg import limits
 from fastpcfg.errors import GrammarError
-from fastpcfg.grammar.formats.lines import at_line, read_weight
+from fastpcfg.grammar.formats.lines import at_line, read_weight, without_marks
 from fastpcfg.trees.elementary import Address, Foot, Slot, spell
 from fastpcfg.trees.tree import Tree
 
@@ -47,7 +47,7 @@ class Text:
     """Raises GrammarError, with the line, unless the text is well formed."""
 
     def __init__(self, text: str) -> None:
-        self.lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        self.lines = without_marks(text.replace("\r\n", "\n").replace("\r", "\n")).split("\n")
         self.entries: list[Entry] = []
         self.start: str | None = None
         self.start_line = 0
