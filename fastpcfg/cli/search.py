@@ -15,10 +15,11 @@ from fastpcfg.cli.options import (
     threads_option,
 )
 from fastpcfg.cli.sentence_input import arrivals, tokenized_option
+from fastpcfg.cli.tree_input import show_flaw
 from fastpcfg.errors import LimitError, TreeError
 from fastpcfg.files import name_of
-from fastpcfg.trees.brackets import tree_files
-from fastpcfg.trees.cleaner import Cleaner
+from fastpcfg.trees.brackets import check_most_are_read, costs_a_tree, tree_files
+from fastpcfg.trees.cleaning import scan_cleaned
 from fastpcfg.trees.formats import scan_any
 from fastpcfg.trees.heads import HeadRules
 from fastpcfg.trees.search import matcher
@@ -84,7 +85,7 @@ def command(
       fastpcfg search '@VP <# /^VB/=verb < @NP=object' treebank/ --format jsonl
     """
     compiled = matcher(pattern, HeadRules.load(heads, encoding))
-    files = tree_files(inputs or "-")
+    files = tree_files(inputs or "-", show_flaw)
     if text or tokenized or model:
         from fastpcfg.parsing.parser import load
 
@@ -106,15 +107,16 @@ def command(
 
 
 def _read(files: list[str], clean: bool, encoding: str | None) -> Source:
-    has_trees = False
+    read = skipped = 0
     for file in files:
-        cleaner = Cleaner()
-        for line, found in scan_any(file, encoding):
-            has_trees |= not isinstance(found, str)
-            if found := cleaner.clean(found) if clean and isinstance(found, Tree) else found:
+        for line, found in scan_cleaned(file, encoding) if clean else scan_any(file, encoding):
+            read += not isinstance(found, str)
+            skipped += isinstance(found, str) and costs_a_tree(found)
+            if found:
                 yield file, line, found
-    if not has_trees:
+    if not read:
         raise TreeError("the input has no trees; to search sentences, add --text")
+    check_most_are_read(read, skipped)
 
 
 def _parsed(

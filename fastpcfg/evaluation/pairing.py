@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from fastpcfg.errors import TreeError
 from fastpcfg.files import StrPath, name_of, read_text
-from fastpcfg.trees.brackets import OnError, report, tree_files
-from fastpcfg.trees.cleaner import Cleaner, training_flaw
-from fastpcfg.trees.formats import scan_any
+from fastpcfg.trees.brackets import OnError, check_most_are_read, report, tree_files
+from fastpcfg.trees.cleaner import training_flaw
+from fastpcfg.trees.cleaning import scan_cleaned
 from fastpcfg.trees.scanner import Stray
 from fastpcfg.trees.tree import Tree
 
@@ -19,6 +19,7 @@ class _Slot(NamedTuple):
     path: str
     line: int
     tree: Tree | None
+    malformed: bool
 
 
 def read_aligned(
@@ -53,18 +54,18 @@ def read_aligned(
             shared.append(index)
         else:
             report(on_error, slots[index].path, slots[index].line, flaws[index])
+    check_most_are_read(len(shared), len(with_words) - len(shared) + sum(slot.malformed for slot in slots))
     gold_trees = [tree for index in shared if (tree := slots[index].tree)]
     return gold_trees, [[answer[index] for index in shared] for answer in answers]
 
 
 def _slots(paths: StrPath, encoding: str | None, on_error: OnError) -> Iterator[_Slot]:
-    for path in tree_files(paths):
-        cleaner = Cleaner()
-        for line, found in scan_any(path, encoding):
+    for path in tree_files(paths, on_error):
+        for line, found in scan_cleaned(path, encoding):
             if isinstance(found, str):
                 report(on_error, path, line, found)
             if not isinstance(found, Stray):
-                yield _Slot(path, line, cleaner.clean(found) if isinstance(found, Tree) else None)
+                yield _Slot(path, line, found if isinstance(found, Tree) else None, isinstance(found, str))
 
 
 def _by_line(test: list[_Slot], path: StrPath, encoding: str | None, size: int) -> list[Tree | None] | None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from fastpcfg.errors import FastpcfgError, UnsupportedError
 from fastpcfg.parallel import Executor, Progress, no_progress
+from fastpcfg.trees.cleaning import words_only
 
 if TYPE_CHECKING:
     from fastpcfg.parsing.model import Model
@@ -64,12 +65,12 @@ def train(
     executor: Executor | None = None,
     **options: Any,
 ) -> "Model":
-    """A model of the given kind, from trees as `read_treebank` gives them."""
+    """A model of the given kind, from trees with a tag over every word. Empty elements are removed."""
     check_options(kind, options)
     if executor is not None:
         check_takes_executor(kind)
         options["executor"] = executor
-    trees = list(trees)
+    trees = [tree for tree in words_only(trees) if tree is not None]
     if not trees:
         raise FastpcfgError("there are no trees to train on")
     return import_module(KINDS[kind]).train(trees, threads=threads, seed=seed, progress=progress, **options)

@@ -1,18 +1,27 @@
-"""Reading files of bracketed trees as they are published."""
+"""Reading files of trees as they are published."""
 
 import glob
+import io
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import IO
 
 from fastpcfg.errors import TreeError
 from fastpcfg.files import (
+    DEFAULT_ENCODING,
     StrPath,
+    check_not_utf16,
+    decoding,
     name_of,
-    open_text,
+    open_bytes,
+    open_source,
 )
-from fastpcfg.trees.scanner import Scanner
+from fastpcfg.trees.json_trees import scan_json
+from fastpcfg.trees.recognition import START_BYTES, other_format, shows_trees
+from fastpcfg.trees.scanner import Scanner, Stray, Unread
 from fastpcfg.trees.tree import Tree
 
 Paths = StrPath | Iterable[StrPath]
@@ -20,6 +29,14 @@ OnError = Callable[[TreeError], object] | None
 
 TREE_SUFFIXES = (".mrg", ".tree", ".trees", ".psd", ".ptb", ".penn", ".parse", ".prd")
 BLOCK_CHARACTERS = 1 << 16
+
+_ABOUT_THE_CORPUS = re.compile(r"(?:readme|licen[cs]e|copying|notice|changelog)\b.*|.*\.md", re.IGNORECASE)
+_EITHER_FORMAT = re.compile(r"#.*\n|\s+|null\s*")
+_JSON_START = re.compile(r'\s*(?:\{\s*(?:"|$)|\[\s*(?:[{\]]|null|$)|$)')
+
+
+class SkippedTreeError(TreeError):
+    """A flaw that costs a whole tree, unlike a stray line or an empty node."""
 
 
 def parse_tree(text: str) -> Tree:
@@ -39,15 +56,15 @@ def read_trees(paths: Paths, encoding: str | None = None, on_error: OnError = No
 
     A malformed tree is skipped: `on_error` gets a TreeError with its file and line. The default warns.
     """
-    for path in tree_files(paths):
+    for path in tree_files(paths, on_error):
         for line, found in scan_file(path, encoding):
             if isinstance(found, str):
                 report(on_error, path, line, found)
-            else:
+            elif found is not None:
                 yield found
 
 
-def tree_files(paths: Paths) -> list[str]:
+def tree_files(paths: Paths, on_error: OnError = None) -> list[str]:
     """The files that the paths stand for, those of each folder or pattern in sorted order."""
     files: list[str] = []
     for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
@@ -57,24 +74,50 @@ def tree_files(paths: Paths) -> list[str]:
         elif not (matches := sorted(glob.glob(path, recursive=True))):
             raise TreeError(f"{path}: no such file or folder")
         # A pattern such as ** matches a folder and also what is in it.
-        files += dict.fromkeys(file for match in matches for file in _files_under(match))
+        files += dict.fromkeys(file for match in matches for file in _files_under(match, on_error))
     return files
 
 
-def _files_under(path: str) -> list[str]:
+def _files_under(path: str, on_error: OnError) -> list[str]:
     if path == "-" or not os.path.isdir(path):
         return [path]
     everything = sorted(glob.glob(os.path.join(glob.escape(path), "**"), recursive=True))
     files = [file for file in everything if os.path.isfile(file) and not file.endswith("~")]
     if not files:
         raise TreeError(f"{path}: the folder has no files")
-    return [file for file in files if file.lower().removesuffix(".gz").endswith(TREE_SUFFIXES)] or files
+    kept = dict.fromkeys(filter(_holds_trees, files))
+    for file in files if kept else ():
+        if file not in kept and not _ABOUT_THE_CORPUS.fullmatch(os.path.basename(file)):
+            report(on_error, file, 1, Stray("this file does not start with trees"))
+    return list(kept) or files
 
 
-def scan_file(path: StrPath, encoding: str | None = None) -> Iterator[tuple[int, Tree | str]]:
-    """Each tree of a file, or the message about a flaw, after its line number."""
-    with open_text(path, encoding) as stream:
-        yield from scan_stream(stream)
+def _holds_trees(file: str) -> bool:
+    if file.lower().removesuffix(".gz").endswith(TREE_SUFFIXES):
+        return True
+    if _ABOUT_THE_CORPUS.fullmatch(os.path.basename(file)):
+        return False
+    with decoding(file), open_bytes(file) as stream:
+        return shows_trees(stream.read(START_BYTES))
+
+
+def scan_file(path: StrPath, encoding: str | None = None) -> Iterator[tuple[int, Tree | str | None]]:
+    """Each tree of a file of brackets or JSON, or the message about a flaw, after its line number."""
+    with decoding(name_of(path)), open_source(path) as source:
+        start = source.peek(START_BYTES)[:START_BYTES]  # type: ignore[attr-defined]
+        if name := other_format(start):
+            raise TreeError(f"{name_of(path)} is {name}")
+        check_not_utf16(start, encoding)
+        stream = io.TextIOWrapper(source, encoding or DEFAULT_ENCODING)  # type: ignore[type-var]
+        head = [stream.readline()]
+        while _EITHER_FORMAT.fullmatch(head[-1]):
+            head.append(stream.readline())
+        if _JSON_START.match(head[-1]):
+            yield from scan_json(enumerate(chain(head, stream), 1))
+        elif first := next(rest := scan_stream(stream, "".join(head)), None):
+            yield from chain([first], rest)
+        elif head[-1].lstrip().startswith("<"):
+            yield len(head), Stray("this file is XML or SGML, without bracketed trees")
 
 
 def scan_stream(stream: IO[str], already_read: str = "") -> Iterator[tuple[int, Tree | str]]:
@@ -86,9 +129,22 @@ def scan_stream(stream: IO[str], already_read: str = "") -> Iterator[tuple[int, 
     yield from scanner.scan("", True)
 
 
+def costs_a_tree(message: str) -> bool:
+    return isinstance(message, Unread) or not isinstance(message, Stray)
+
+
 def report(on_error: OnError, path: StrPath, line: int, message: str) -> None:
-    error = TreeError(f"{name_of(path)}, line {line}: {message}")
+    error = (SkippedTreeError if costs_a_tree(message) else TreeError)(
+        f"{name_of(path)}, line {line}: {message}"
+    )
     if on_error is None:
         warnings.warn(f"{error}; skipped", stacklevel=3)
     else:
         on_error(error)
+
+
+def check_most_are_read(read: int, skipped: int) -> None:
+    """What is left of a treebank that was mostly misread must not pass for the treebank."""
+    if skipped > read:
+        outcome = "most of the input is unusable" if read else "the input has no trees that can be used"
+        raise TreeError(f"{outcome}: skipped {skipped:,} of {read + skipped:,}, for the reasons above")

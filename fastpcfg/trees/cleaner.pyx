@@ -15,27 +15,39 @@ PENN_FUNCTIONS = "ADV|BNF|CLF|CLR|DIR|DTV|EXT|HLN|LGS|LOC|MNR|NOM|PRD|PRP|PUT|SB
 # A phrase loses all its suffixes. A tag keeps those that are part of it, such as the case in N-D.
 PHRASE = re.compile(r"((?:R-SIMPX|EN-ADD)\b|[^-=<]++)[-=\w]*+")
 TAG_SUFFIX = re.compile(rf"[-=]\d{{1,3}}|-(?:{PENN_FUNCTIONS})")
-HISTORICAL_EMPTY = re.compile(r"0|\*(?:[A-Za-z]+\*)?(?:-\w+)?")
+INDICES = re.compile(r"(?<=.)(?:[-=]\d{1,3}){1,3}$")
+# Keyaki and NPCMJ say what a phrase refers to: NP;*SBJ*, NP-SBJ;{MAN}.
+REFERENT = re.compile(r"(?<=\w);[*{].*")
+STARRED = re.compile(r"\*(?:[A-Za-z]+|.+\*)?(?:[-_]\w+)?")
+# Where `0` and `*` are words, even in a treebank that spells its empty elements so.
+LITERAL_TAGS = frozenset(["NUM", "CD", "SYM", "PU", "PUNC", "LS"])
+# A phrase with a function, which is no tag in any treebank.
+FUNCTION_PHRASE = re.compile(r"W?H?(?:NP|PP|ADJP|ADVP)-[A-Z]{3}.*|W?NP-OB\d.*")
+PUNCTUATION = re.compile(r"[\W_]+|-[LR][RSC]B-")
+# What Greynir puts beside a word.
+WORD_NOTES = frozenset(["lemma", "LEMMA", "exp_seg", "exp_abbrev"])
 # MASC files these real words under CODE.
 BRACKET_TAGS = {"-LRB-": "-LRB-", "-RRB-": "-RRB-"}
 
-cdef dict phrase_labels = {}, tag_labels = {}
+cdef dict phrase_labels = {}, tag_labels = {}, function_labels = {}
 
 
-cdef object plain_label(object label, bint is_tag):
+cdef object plain_label(object label, bint is_tag, bint keep_functions):
     if type(label) is not str:
         return label
-    cdef dict known = tag_labels if is_tag else phrase_labels
+    cdef dict known = function_labels if keep_functions else tag_labels if is_tag else phrase_labels
     plain = known.get(label)
     if plain is None:
-        if is_tag:
-            parts = re.split(r"(?=[-=])", label)
+        plain = REFERENT.sub("", label)
+        if keep_functions:
+            plain = INDICES.sub("", plain)
+        elif is_tag:
+            parts = re.split(r"(?=[-=])", plain)
             while len(parts) > 1 and parts[0] and TAG_SUFFIX.fullmatch(parts[len(parts) - 1]):
                 parts.pop()
             plain = "".join(parts)
-        else:
-            match = PHRASE.fullmatch(label)
-            plain = match[1] if match else label
+        elif match := PHRASE.fullmatch(plain):
+            plain = match[1]
         if len(known) > 10_000:
             known.clear()
         known[label] = plain
@@ -52,71 +64,170 @@ cdef str without_lemma(str word):
     return "-".join(parts[:(len(parts) + 1) // 2]) or word
 
 
+cdef bint looks_like_lemma(str word, str lemma) except -1:
+    return word[:4].casefold() == lemma[:4].casefold()
+
+
+cdef Py_ssize_t leading_words(Tree node) noexcept:
+    cdef Py_ssize_t count = 0
+    while count < len(node.children) and type(node.children[count]) is not Tree:
+        count += 1
+    return count
+
+
+cdef bint has_word_notes(Tree node, Py_ssize_t words) except -1:
+    for child in node.children[words:]:
+        if type(child) is not Tree or child.label not in WORD_NOTES:
+            return False
+    return 0 < words < len(node.children)
+
+
+cdef bint is_pair(Tree node) noexcept:
+    return len(node.children) == 2 and type(node.children[0]) is str and type(node.children[1]) is str
+
+
+cdef bint is_sentence(object child) except -1:
+    return type(child) is Tree and child.label not in ("META", "METADATA") and not is_preterminal(child)
+
+
+cdef bint is_metadata(Tree node) except -1:
+    """META is also a phrase of real words, in OntoNotes, Keyaki and the Penn historical corpora."""
+    if node.label == "META":
+        return any([type(child) is Tree and child.label == "ID-CORPUS" for child in node.children])
+    return node.label == "METADATA"
+
+
 @cython.final
 cdef class Cleaner:
     """Cleans the trees of one file, from which it learns the file's conventions.
 
     An ID node beside a sentence marks the Penn historical style, whose empty elements have no tag of their
     own. In that style, leaves are taken for `word-lemma` while most of them have a hyphen.
+    Two leaves under one tag are a word and its lemma while most tags have two, and half of those start alike.
     """
 
-    cdef bint historical
-    cdef Py_ssize_t words, hyphenated
+    # The labels of the last tree's nodes that had nothing in them as written.
+    cdef readonly list hollow
+    cdef bint keep_functions, historical
+    cdef Py_ssize_t words, hyphenated, tags, pairs, alike_pairs
+
+    def __init__(self, bint keep_functions=False):
+        self.keep_functions = keep_functions
+        self.hollow = []
 
     def clean(self, Tree tree not None):
+        cleaned = self.rebuild(tree, True)
+        return None if cleaned is None else under_root(cleaned)
+
+    def words_only(self, Tree tree not None):
+        """As `clean`, but the root and all labels stay as they are."""
+        return self.rebuild(tree, False)
+
+    cdef Tree rebuild(self, Tree tree, bint relabel):
         cdef Builder builder = Builder.__new__(Builder)
-        cdef bint unlabelled = tree.label == ""
-        if unlabelled:
-            tree = self.without_id(tree)
-        cdef bint historical = self.historical and unlabelled
-        cdef bint lemmas = historical and self.has_lemmas(tree)
-        cdef Py_ssize_t skipped_depth = 0
-        cdef Tree node
-        for item in walk(tree):
+        cdef Tree sentence = self.without_header(tree), node
+        cdef bint historical = self.historical and (tree.label == "" or sentence is not tree)
+        cdef list items = walk(sentence)
+        cdef bint lemmas = historical and self.has_lemmas(items), paired = self.has_pairs(items)
+        cdef Py_ssize_t skipped_depth = 0, count
+        self.hollow = []
+        # The top node itself may turn into several tagged words.
+        builder.open("")
+        for item in items:
             if skipped_depth:
                 skipped_depth += (type(item) is Tree) - (item is end)
             elif item is end:
                 builder.close(False)
             elif type(item) is not Tree:
-                builder.add(without_lemma(item) if lemmas and type(item) is str else item)
+                builder.add(item)
             else:
-                node = <Tree>item
-                label = plain_label(node.label, is_preterminal(node))
-                if label == "CODE" and is_preterminal(node):
-                    label = BRACKET_TAGS.get(node.children[0], label)
-                if is_markup(node, label, historical):
-                    skipped_depth = 1
+                node, skipped_depth = <Tree>item, 1
+                count = leading_words(node)
+                if not node.children:
+                    self.add_hollow(builder, node.label)
+                elif is_metadata(node):
+                    pass
+                elif count == len(node.children) and node.label in ("-NONE-", "CODE") and count > 1:
+                    pass
+                elif is_preterminal(node) or (paired and is_pair(node)):
+                    word = node.children[0]
+                    if not is_empty_element(node.label, word, historical or (paired and count == 1)):
+                        word = without_lemma(word) if lemmas and type(word) is str else word
+                        self.add_word(builder, node.label, word, relabel)
+                elif count and has_word_notes(node, count):
+                    for word in node.children[:count]:
+                        self.add_word(builder, node.label, word, relabel)
                 else:
-                    builder.open(label)
-        cleaned = builder.finish()
-        return None if cleaned is None else under_root(cleaned)
+                    builder.open(plain_label(node.label, False, self.keep_functions) if relabel else node.label)
+                    skipped_depth = 0
+        builder.close(False)
+        node = builder.finish()
+        return node.children[0] if node is not None and len(node.children) == 1 else node
 
-    cdef Tree without_id(self, Tree top):
+    cdef int add_word(self, Builder builder, object tag, object word, bint relabel) except -1:
+        plain = plain_label(tag, True, False)
+        if plain == "CODE":
+            tag = plain = BRACKET_TAGS.get(word, plain)
+        if plain != "CODE" and plain != "-NONE-":
+            builder.open(tag if not relabel else plain_label(tag, True, True) if self.keep_functions else plain)
+            builder.add(word)
+            builder.close(False)
+        return 0
+
+    cdef int add_hollow(self, Builder builder, object label) except -1:
+        """Floresta writes punctuation as a bare `(.)`."""
+        if type(label) is str and PUNCTUATION.fullmatch(label):
+            self.add_word(builder, label, label, False)
+        elif label not in ("-NONE-", "CODE"):
+            self.hollow.append(label)
+        return 0
+
+    cdef Tree without_header(self, Tree top):
+        """Without the ID and META nodes that stand beside the sentence."""
+        if len(top.children) < 2 or top.label not in ROOT_LABELS:
+            return top
+        cdef bint beside = any([is_sentence(child) for child in top.children])
         kept = [
             child
             for child in top.children
             if not (type(child) is Tree and child.label == "ID" and is_preterminal(child))
         ]
-        if not 0 < len(kept) < len(top.children):
+        cdef bint has_id = 0 < len(kept) < len(top.children) and (beside or top.label == "")
+        if not has_id and top.label != "":
             return top
-        self.historical = True
+        self.historical |= has_id
+        kept = kept if has_id else list(top.children)
+        if beside:
+            kept = [child for child in kept if type(child) is not Tree or child.label != "META"]
         return new_tree(top.label, tuple(kept))
 
-    cdef bint has_lemmas(self, Tree tree) except -1:
-        for node in tree.subtrees():
-            if is_preterminal(node) and not is_markup(node, node.label, True):
-                self.words += 1
-                self.hyphenated += "-" in str(node.children[0])
+    cdef bint has_lemmas(self, list items) except -1:
+        for node in items:
+            if type(node) is Tree and is_preterminal(node) and node.label not in ("-NONE-", "CODE"):
+                if not is_empty_element(node.label, node.children[0], True):
+                    self.words += 1
+                    self.hyphenated += "-" in str(node.children[0])
         return 2 * self.hyphenated > self.words
 
+    cdef bint has_pairs(self, list items) except -1:
+        cdef Tree node
+        for item in items:
+            if type(item) is Tree and leading_words(node := <Tree>item):
+                if is_pair(node):
+                    self.pairs += 1
+                    self.alike_pairs += looks_like_lemma(node.children[0], node.children[1])
+                self.tags += node.children[0] != "*0*"
+        return 2 * self.pairs > self.tags and 2 * self.alike_pairs >= self.pairs
 
-cdef bint is_markup(Tree node, object label, bint historical) except -1:
-    """Whether the node holds no word of the sentence."""
-    if not is_preterminal(node):
+
+cdef bint is_empty_element(object label, object word, bint untagged) except -1:
+    """Whether a leaf without the tag -NONE- stands for nothing. With `untagged`, the file has such leaves."""
+    if type(word) is not str or type(label) is not str or not word:
         return False
-    if label == "-NONE-" or label == "CODE":
-        return True
-    return historical and HISTORICAL_EMPTY.fullmatch(str(node.children[0])) is not None
+    cdef bint starred = (<str>word)[0] == "*" and STARRED.fullmatch(word) is not None
+    if untagged:
+        return (starred or word == "0") and plain_label(label, False, False) not in LITERAL_TAGS
+    return starred and FUNCTION_PHRASE.fullmatch(label) is not None
 
 
 cdef Tree under_root(Tree top):

@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from fastpcfg.errors import TreeError
 from fastpcfg.files import StrPath, replacing
 from fastpcfg.trees.brackets import OnError, Paths, report, tree_files
-from fastpcfg.trees.cleaner import Cleaner, training_flaw
+from fastpcfg.trees.cleaning import training_trees
 from fastpcfg.trees.formats import FORMATS, Format, conllu_format, scan_any
 from fastpcfg.trees.heads import HeadRules
 from fastpcfg.trees.tree import Tree
@@ -25,22 +25,26 @@ _OTHER_PICTURES = (".png", ".jpg", ".jpeg", ".pdf", ".eps", ".html")
 
 
 def read_any(
-    paths: Paths, encoding: str | None = None, on_error: OnError = None, clean: bool = False
+    paths: Paths,
+    encoding: str | None = None,
+    on_error: OnError = None,
+    clean: bool = False,
+    keep_functions: bool = False,
 ) -> Iterator[Tree | None]:
-    """As `read_trees`, or `read_treebank` with `clean`, but for JSON too. A failed parse is None."""
+    """As `read_trees`, or `read_treebank` with `clean`, but a failed parse is None."""
+
+    def as_written() -> Iterator[Tree | None]:
+        for path in tree_files(paths, on_error):
+            for line, found in scan_any(path, encoding):
+                if isinstance(found, str):
+                    report(on_error, path, line, found)
+                else:
+                    yield found
+
     found_any = False
-    for path in tree_files(paths):
-        cleaner = Cleaner()
-        for line, found in scan_any(path, encoding):
-            if clean and isinstance(found, Tree):
-                if not (cleaned := cleaner.clean(found)):
-                    continue
-                found = training_flaw(cleaned) or cleaned
-            if isinstance(found, str):
-                report(on_error, path, line, found)
-            else:
-                found_any = True
-                yield found
+    for tree in training_trees(paths, encoding, on_error, keep_functions) if clean else as_written():
+        found_any = True
+        yield tree
     if not found_any:
         raise TreeError("the input has no trees; if it is a grammar, name its format with --from")
 
@@ -69,4 +73,4 @@ def write_trees(
         for index, tree in enumerate(trees):
             if format == "svg" and (index or tree is None):
                 raise TreeError(f"cannot write {path}: an SVG file holds exactly one tree")
-            stream.write(f"{write(tree)}\n".encode(errors="backslashreplace"))
+            stream.write(write.lines(tree).encode(errors="backslashreplace"))

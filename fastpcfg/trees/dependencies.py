@@ -34,7 +34,10 @@ def _field(value: object) -> str:
 
 
 def to_conllu(tree: Tree | None, heads: HeadRules = ENGLISH, tokens: Sequence[Any] = ()) -> str:
-    """One CoNLL-U sentence, with the blank line that ends it. Without a tree, `tokens` get no heads."""
+    """One CoNLL-U sentence, with the blank line that ends it. Without a tree, `tokens` get no heads.
+
+    The format has no sentence without words, so such a one gives no text.
+    """
     if tree is None:
         rows = [(_field(token), "_", "_", "_") for token in tokens]
     else:
@@ -47,6 +50,8 @@ def to_conllu(tree: Tree | None, heads: HeadRules = ENGLISH, tokens: Sequence[An
             )
             for link in dependencies(tree, heads)
         ]
+    if not rows:
+        return ""
     lines = [f"# text = {' '.join(row[0] for row in rows)}\n"]
     for number, (word, tag, head, relation) in enumerate(rows, 1):
         lines.append(f"{number}\t{word}\t_\t_\t{tag}\t_\t{head}\t{relation}\t_\t_\n")

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
-from fastpcfg.files import StrPath, open_text
-from fastpcfg.trees.brackets import scan_stream
-from fastpcfg.trees.json_trees import scan_json, to_json
+from fastpcfg.files import StrPath
+from fastpcfg.trees.brackets import scan_file
+from fastpcfg.trees.json_trees import to_json
 from fastpcfg.trees.layout import visible
 from fastpcfg.trees.svg import to_svg
 from fastpcfg.trees.terminal import INDENTED_LEVELS, draw
@@ -18,8 +17,6 @@ if TYPE_CHECKING:
 
 NO_TREE = "(())"
 _FAILURES = [Tree(""), Tree("", [Tree("")]), Tree("null")]
-_EITHER_FORMAT = re.compile(r"#.*\n|\s+|null\s*")
-_JSON_START = re.compile(r'\s*(?:\{\s*(?:"|$)|\[\s*(?:[{\]]|null|$)|$)')
 
 _LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
@@ -30,8 +27,13 @@ _LATEX_ESCAPES = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        "'": r"\textquotesingle{}",
+        # The default font encoding has a straight double quote only in its typewriter face.
+        '"': r"\texttt{\char34}",
     }
 )
+_LATEX_LIGATURE = re.compile(r"([-,])(?=\1)")
 
 
 def to_indented(tree: Tree) -> str:
@@ -52,6 +54,10 @@ def to_indented(tree: Tree) -> str:
     return "\n".join(lines)
 
 
+def _latex_text(text: object) -> str:
+    return _LATEX_LIGATURE.sub(r"\1{}", visible(text).translate(_LATEX_ESCAPES))
+
+
 def to_latex(tree: Tree) -> str:
     """One line for LaTeX's `forest` package."""
     parts = []
@@ -59,9 +65,9 @@ def to_latex(tree: Tree) -> str:
         if item is END:
             parts.append("]")
         elif type(item) is Tree:
-            parts.append(f" [{{{visible(item.label).translate(_LATEX_ESCAPES)}}}")
+            parts.append(f" [{{{_latex_text(item.label)}}}")
         else:
-            parts.append(f" [{{{visible(item).translate(_LATEX_ESCAPES)}}}]")
+            parts.append(f" [{{{_latex_text(item)}}}]")
     return rf"\begin{{forest}}{''.join(parts)} \end{{forest}}"
 
 
@@ -71,9 +77,16 @@ class Format(NamedTuple):
     write: Callable[[Tree], str]
     without_tree: str
     ending: str = ""
+    needs_words: bool = False
 
     def __call__(self, tree: Tree | None) -> str:
-        return (self.without_tree if tree is None else self.write(tree)) + self.ending
+        return self.lines(tree).removesuffix("\n")
+
+    def lines(self, tree: Tree | None) -> str:
+        """The text with its last line end, or nothing if the format has no sentence without words."""
+        if self.needs_words and (tree is None or not tree.leaves()):
+            return ""
+        return f"{self.without_tree if tree is None else self.write(tree)}{self.ending}\n"
 
 
 def conllu_format(heads: "HeadRules | None" = None) -> Format:
@@ -85,7 +98,7 @@ def conllu_format(heads: "HeadRules | None" = None) -> Format:
 
         return to_conllu(tree, heads or ENGLISH).removesuffix("\n\n")
 
-    return Format(write, "# text = ", "\n")
+    return Format(write, "", "\n", needs_words=True)
 
 
 FORMATS = {
@@ -101,13 +114,6 @@ FORMATS = {
 
 
 def scan_any(path: StrPath, encoding: str | None = None) -> Iterator[tuple[int, Tree | str | None]]:
-    """As `scan_file`, for brackets or JSON. A sentence that is marked as having no tree gives None."""
-    with open_text(path, encoding) as stream:
-        head = [stream.readline()]
-        while _EITHER_FORMAT.fullmatch(head[-1]):
-            head.append(stream.readline())
-        if _JSON_START.match(head[-1]):
-            yield from scan_json(enumerate(chain(head, stream), 1))
-        else:
-            for line, found in scan_stream(stream, "".join(head)):
-                yield line, None if found in _FAILURES else found
+    """As `scan_file`, but a sentence that is marked as having no tree gives None."""
+    for line, found in scan_file(path, encoding):
+        yield line, None if found in _FAILURES else found

@@ -5,6 +5,7 @@ from fastpcfg.trees.tree import Tree
 ROOT_LABELS: frozenset[str]
 
 class Stray(str): ...
+class Unread(Stray): ...
 
 @final
 class Scanner:

@@ -3,7 +3,12 @@
 Text is cut into passages. A passage starts at a `(` that begins a line, and ends before the next such `(`
 that is indented no further and lies outside all brackets. One whose brackets do not balance is given up
 whole, so that no piece of a broken tree passes for a tree.
+
+A backslash escapes a bracket only in a passage that balances so, and that otherwise does not, or has a `(`
+straight after a backslash.
 """
+
+import re
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -23,6 +28,21 @@ cdef extern from "Python.h":
     Py_UCS4* PyUnicode_AsUCS4Copy(object) except NULL
 
 ROOT_LABELS = frozenset(["", "ROOT", "TOP", "S1", "VROOT"])
+# Comments, SGML as in the Chinese Treebank, and the Penn Treebank's copyright banner.
+COMMENT = re.compile(r"#|%%|;;|\*x\*")
+MARKUP = re.compile(r"<[/!?]?[A-Za-z-].*>")
+NESTED_BRACKETS = re.compile(r"\([^\s()]*+\s*+\(")
+
+cdef enum Backslash:
+    PLAIN
+    ESCAPES
+    UNDECIDED
+
+
+cdef struct Passage:
+    Py_ssize_t end, depth, lines
+    bint finished, overclosed, may_escape
+
 
 cdef enum:
     RECENT_ATOMS = 1 << 14
@@ -56,6 +76,7 @@ cdef class Scanner:
     cdef Py_ssize_t at
     # Set once a tree has run to the end of the text: from then on, layout outranks brackets.
     cdef bint wary
+    cdef bint escapes
     cdef Builder builder
     cdef list found
 
@@ -79,13 +100,35 @@ cdef class Scanner:
 
     cdef int read_passage(self, bint last) except -1:
         """Consumes a passage or a line without a tree. Returns 0 if it needs more text."""
-        cdef Py_ssize_t first = self.indent_end(self.at), depth = 0, index = first, following, lines = 0
-        cdef bint overclosed = False, indented
-        cdef Py_UCS4 character
+        cdef Py_ssize_t first = self.indent_end(self.at)
+        cdef Passage passage, escaped
         if self.text[first] != "(":
             self.at = first
             self.skip_line()
             return 1
+        self.escapes = False
+        passage = self.measure(first, last, UNDECIDED)
+        if passage.may_escape and passage.finished and (passage.depth or passage.overclosed):
+            escaped = self.measure(first, last, ESCAPES)
+            self.escapes = not (escaped.finished and (escaped.depth or escaped.overclosed))
+            passage = escaped if self.escapes else self.measure(first, last, PLAIN)
+        if not passage.finished:
+            return 0
+        if passage.overclosed:
+            self.give_up(passage.end, "this tree has more ) than (")
+        elif passage.depth:
+            brackets = f"{passage.depth} closing bracket{'s' if passage.depth > 1 else ''}"
+            extent = f", and runs over {passage.lines} lines" if passage.lines > 2 else ""
+            self.give_up(passage.end, f"this tree lacks {brackets}{extent}")
+        else:
+            self.read_trees(passage.end)
+        return 1
+
+    cdef Passage measure(self, Py_ssize_t first, bint last, Backslash backslash) except *:
+        """Finds the passage's end. While UNDECIDED, it stops short at a backslash before a `(`."""
+        cdef Py_ssize_t depth = 0, index = first, following, lines = 0
+        cdef bint overclosed = False, may_escape = False, finished = True, indented
+        cdef Py_UCS4 character
         top = self.label_at(first + 1)
         while index < self.size:
             character = self.text[index]
@@ -107,20 +150,17 @@ cdef class Scanner:
                     index = self.line_end(following)
             elif not depth and not is_blank(character):
                 index = self.remark_end(index, &overclosed)
+            elif character == "\\" and is_bracket(self.text[index]):
+                may_escape = True
+                if backslash == UNDECIDED and self.text[index] == "(":
+                    break
+                index += backslash == ESCAPES
         else:
-            if not last:
-                return 0
-            if depth and not self.wary and top not in ROOT_LABELS:
+            finished = last
+            if last and depth and not self.wary and top not in ROOT_LABELS:
                 self.wary = True
-                return 1
-        if overclosed:
-            self.give_up(index, "this tree has more ) than (")
-        elif depth:
-            extent = f", and runs over {lines} lines" if lines > 2 else ""
-            self.give_up(index, f"this tree lacks {depth} closing bracket{'s' if depth > 1 else ''}{extent}")
-        else:
-            self.read_trees(index)
-        return 1
+                return self.measure(first, last, backslash)
+        return Passage(index, depth, lines, finished, overclosed, may_escape)
 
     cdef bint starts_tree(self, Py_ssize_t bracket, str top, Py_ssize_t first, Py_ssize_t lines) except -1:
         """Whether an unindented `(` starts a new tree, although the one at `first` is still open."""
@@ -158,9 +198,9 @@ cdef class Scanner:
                 while is_blank(self.text[self.at]):
                     self.line += self.text[self.at] == "\n"
                     self.at += 1
-                label = self.label_at(self.at)
-                self.builder.open(label)
-                self.at += PyUnicode_GET_LENGTH(label)
+                stop = self.label_end(self.at)
+                self.builder.open(self.unescaped(self.at, stop))
+                self.at = stop
             elif is_blank(character):
                 self.line += character == "\n"
                 self.at += 1
@@ -175,18 +215,21 @@ cdef class Scanner:
             else:
                 stop = self.at
                 while stop < end and not ends_word(self.text[stop]):
-                    stop += 1
+                    stop += self.width(stop)
                 while is_blank(self.text[stop - 1]):
                     stop -= 1
-                self.builder.add(self.atom(self.at, stop))
+                self.builder.add(self.unescaped(self.at, stop))
                 self.at = stop
         return 0
 
     cdef int skip_line(self) except -1:
         cdef Py_ssize_t end = self.line_end(self.at)
-        if end > self.at and self.text[self.at] != "#":
-            sample = self.atom(self.at, min(end, self.at + 40)).rstrip()
-            self.found.append((self.line, Stray(f"text outside any tree: {sample!r}")))
+        text = self.atom(self.at, end).rstrip()
+        if text and not COMMENT.match(text):
+            if NESTED_BRACKETS.search(text):
+                self.found.append((self.line, Unread(f"a tree must start its line: {text[:40]!r}")))
+            elif not MARKUP.fullmatch(text):
+                self.found.append((self.line, Stray(f"text outside any tree: {text[:40].rstrip()!r}")))
         self.line += end < self.size
         self.at = min(end + 1, self.size)
         return 0
@@ -204,10 +247,19 @@ cdef class Scanner:
 
     cdef str label_at(self, Py_ssize_t start):
         start = self.indent_end(start)
-        cdef Py_ssize_t stop = start
-        while stop < self.size and not is_bracket(self.text[stop]) and not is_blank(self.text[stop]):
-            stop += 1
-        return self.atom(start, stop)
+        return self.atom(start, self.label_end(start))
+
+    cdef inline Py_ssize_t label_end(self, Py_ssize_t index) noexcept:
+        while index < self.size and not is_bracket(self.text[index]) and not is_blank(self.text[index]):
+            index += self.width(index)
+        return index
+
+    cdef inline Py_ssize_t width(self, Py_ssize_t index) noexcept:
+        return 2 if self.escapes and self.text[index] == "\\" and is_bracket(self.text[index + 1]) else 1
+
+    cdef inline str unescaped(self, Py_ssize_t start, Py_ssize_t stop):
+        cdef str atom = self.atom(start, stop)
+        return atom.replace("\\(", "(").replace("\\)", ")") if self.escapes else atom
 
     cdef str atom(self, Py_ssize_t start, Py_ssize_t stop):
         cdef const Py_UCS4* characters = self.text + start
@@ -231,3 +283,7 @@ cdef class Scanner:
 
 class Stray(str):
     """A message about text between trees. Unlike other flaws, it does not stand for a lost tree."""
+
+
+class Unread(Stray):
+    """Text between trees that seems to hold a tree itself."""

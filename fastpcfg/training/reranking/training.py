@@ -20,6 +20,7 @@ from fastpcfg.training import kinds
 from fastpcfg.training.reranking.jackknife import jackknifed_lists
 from fastpcfg.training.reranking.learners import LEARNERS, calibrated
 from fastpcfg.training.reranking.problem import Problem
+from fastpcfg.trees.cleaning import words_only
 from fastpcfg.trees.heads import ENGLISH, HeadRules
 from fastpcfg.trees.tree import Tree
 
@@ -40,6 +41,8 @@ def train_reranker(
     """From gold trees, and for each a list from a parser that was not trained on it."""
     _check_learner(learner, regularization)
     functions, trees = by_name(features), list(trees)
+    # A tree without words keeps its place, as the lists go by position.
+    trees = [stripped or tree for stripped, tree in zip(words_only(trees), trees)]
     if not trees:
         raise FastpcfgError("there are no trees to train on")
     problem = Problem.from_lists(trees, lists, heads, functions, progress)
@@ -93,7 +96,7 @@ def train_reranked(
     _check_learner(learner, regularization)
     check_list_size(k)
     kinds.check_options(kind, options)
-    functions, trees = by_name(features), list(trees)
+    functions, trees = by_name(features), [tree for tree in words_only(trees) if tree is not None]
     if not 2 <= folds <= len(trees):
         raise FastpcfgError(f"folds must be from 2 to the number of trees, {len(trees):,}, and not {folds}")
 
