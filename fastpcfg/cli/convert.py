@@ -10,6 +10,7 @@ import click
 from fastpcfg.cli.grammar_input import load_grammar
 from fastpcfg.cli.options import encoding_option, heads_option
 from fastpcfg.cli.outputs import check_grammar_output, check_trees_output, force_option
+from fastpcfg.cli.tree_input import Flaws, keep_functions_option
 from fastpcfg.errors import GrammarError
 from fastpcfg.files import read_text
 from fastpcfg.grammar.formats.table import FORMATS as GRAMMAR_FORMATS
@@ -37,6 +38,7 @@ from fastpcfg.trees.heads import HeadRules
     "--from", "source", type=click.Choice(list(GRAMMAR_FORMATS)), help="Format of a grammar to read."
 )
 @click.option("--clean", is_flag=True, help="Trees: prepare them as for training.")
+@keep_functions_option
 @click.option("--weighted", is_flag=True, help="Grammars: read the numbers as plain weights.")
 @click.option("--normalize", is_flag=True, help="Grammars: rescale each symbol's weights to sum to 1.")
 @click.option(
@@ -52,6 +54,7 @@ def command(
     target: str | None,
     source: str | None,
     clean: bool,
+    keep_functions: bool,
     weighted: bool,
     normalize: bool,
     conditional: bool,
@@ -76,20 +79,23 @@ def command(
     inputs, output = inputs or ("-",), None if output == "-" else output
     if len(inputs) == 2 and not (output or inputs[1] == "-" or os.path.exists(inputs[1]) or glob(inputs[1])):
         raise click.UsageError(f"{inputs[1]} does not exist; to write to it, put -o before it")
+    if keep_functions and not clean:
+        raise click.UsageError("--keep-functions needs --clean; without it, every label is kept whole")
     is_model = is_model_file(inputs[0])
     reads_grammar = (
         is_model or source or weighted or normalize or conditional or cnf or format_of_name(inputs[0])
     )
     writes_grammar = target in GRAMMAR_FORMATS if target else output and format_of_name(output)
     if not (reads_grammar or writes_grammar):
-        files, rules = tree_files(inputs), HeadRules.load(heads, encoding)
-        trees = read_any(files, encoding, lambda error: click.echo(f"{error}; skipped", err=True), clean)
+        flaws = Flaws()
+        files, rules = tree_files(inputs, flaws), HeadRules.load(heads, encoding)
+        trees = flaws.checking(read_any(files, encoding, flaws, clean, keep_functions))
         if output:
             check_trees_output(output, files, force, format_for(output, target))
             write_trees(trees, output, target, rules)
         else:
             write = writer(target or "ptb", rules)
-            sys.stdout.writelines(write(tree) + "\n" for tree in trees)
+            sys.stdout.writelines(map(write.lines, trees))
     elif clean or target in TREE_FORMATS or inputs[0].endswith(TREE_SUFFIXES):
         raise click.UsageError("trees convert to trees, and grammars to grammars; see also `fastpcfg train`")
     elif len(inputs) > 1 or inputs[0] == "-":

@@ -65,4 +65,4 @@ def command(
         )
     else:
         lines = (show(tree) for tree in sample_trees(grammar, count, seed, length, max_length, labels))
-    sys.stdout.writelines(line + "\n" for line in lines)
+    sys.stdout.writelines(line + "\n" for line in lines if line or not FORMATS[format].needs_words)

@@ -19,6 +19,7 @@ from fastpcfg.cli.options import (
 from fastpcfg.cli.outputs import check_model_output, force_option, with_option_files
 from fastpcfg.cli.parse import scored
 from fastpcfg.cli.train import kind_options, read_options, read_training_trees
+from fastpcfg.cli.tree_input import show_flaw
 from fastpcfg.evaluation.oracle import oracle_trees
 from fastpcfg.evaluation.parseval import evaluate
 from fastpcfg.limits import RERANKED_TREES
@@ -105,7 +106,7 @@ def train(
     source = click.get_current_context().get_parameter_source
     if lists and {source(name) for name in ("kind", "settings", "k", "folds")} != {ParameterSource.DEFAULT}:
         raise click.UsageError("--lists takes the place of --kind, --option, -k and --folds")
-    options, files = read_options(kind, settings), tree_files(treebank)
+    options, files = read_options(kind, settings), tree_files(treebank, show_flaw)
     inputs = [*files, *([lists] if lists else [])]
     check_model_output(output, inputs, force)
     shared: dict[str, Any] = {
@@ -156,7 +157,7 @@ def apply(lists: str, model: str, format_name: str, features: Functions, encodin
             record = {"tokens": best.tokens, **scored(best), "kbest": list(map(scored, parses))}
             print(json.dumps(record, ensure_ascii=False))
         else:
-            print(FORMATS[format_name](best.tree))
+            print(FORMATS[format_name].lines(best.tree), end="")
 
 
 @command.command()
@@ -171,7 +172,7 @@ def oracle(gold: str, lists: str, encoding: str | None) -> None:
       fastpcfg rerank oracle dev.mrg dev.nbest
       fastpcfg parse dev.tok --tokenized --kbest 20 | fastpcfg rerank oracle dev.mrg
     """
-    trees, firsts = read_training_trees(tree_files(gold), encoding)[0], []
+    trees, firsts = read_training_trees(tree_files(gold, show_flaw), encoding)[0], []
 
     def noting_firsts() -> Iterable[list[Parse]]:
         for parses in read_lists(lists, encoding):

@@ -16,14 +16,12 @@ from fastpcfg.cli.options import (
 )
 from fastpcfg.cli.outputs import check_model_output, force_option, with_option_files
 from fastpcfg.cli.scheduler import cluster_at, scheduler_option
-from fastpcfg.errors import TreeError
+from fastpcfg.cli.tree_input import Flaws, keep_functions_option, show_flaw
 from fastpcfg.training import kinds
 from fastpcfg.training.checkpoints import checkpoint_beside
-from fastpcfg.trees.brackets import tree_files
+from fastpcfg.trees.brackets import check_most_are_read, tree_files
 from fastpcfg.trees.cleaning import read_treebank
 from fastpcfg.trees.tree import Tree
-
-FLAWS_SHOWN = 20
 
 
 def kind_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -45,18 +43,14 @@ def read_options(kind: str, settings: dict[str, str]) -> dict[str, Any]:
     }
 
 
-def read_training_trees(files: list[str], encoding: str | None) -> tuple[list[Tree], int]:
-    """The trees, and the number that are malformed, of which the first few are reported."""
-    skipped = 0
-
-    def skip(error: TreeError) -> None:
-        nonlocal skipped
-        skipped += 1
-        if skipped <= FLAWS_SHOWN:
-            click.echo(f"{error}; skipped", err=True)
-
-    trees = read_treebank(files, encoding, skip)
-    return trees, skipped
+def read_training_trees(
+    files: list[str], encoding: str | None, keep_functions: bool = False
+) -> tuple[list[Tree], int]:
+    """The trees, and the number that are malformed. It fails if those are the most."""
+    flaws = Flaws()
+    trees = read_treebank(files, encoding, flaws, keep_functions)
+    check_most_are_read(len(trees), flaws.skipped)
+    return trees, flaws.skipped
 
 
 @click.command()
@@ -64,6 +58,7 @@ def read_training_trees(files: list[str], encoding: str | None) -> tuple[list[Tr
 @click.option("-o", "--output", metavar="MODEL", required=True, help="The model file to write.")
 @force_option
 @kind_options
+@keep_functions_option
 @threads_option
 @scheduler_option
 @seed_option
@@ -74,6 +69,7 @@ def command(
     force: bool,
     kind: str,
     settings: dict[str, str],
+    keep_functions: bool,
     threads: int,
     scheduler: str | None,
     seed: int,
@@ -82,8 +78,8 @@ def command(
     """Train a model on bracketed trees.
 
     TREEBANK is a file, gzipped or not, a folder, a pattern, or - for standard input. Malformed trees
-    are reported and skipped. A kind that trains slowly keeps MODEL.checkpoint, and the same command
-    resumes from it.
+    are reported and skipped, and if most are, nothing is trained. A kind that trains slowly keeps
+    MODEL.checkpoint, and the same command resumes from it.
 
     \b
     Examples:
@@ -92,7 +88,7 @@ def command(
       fastpcfg train train.mrg -o small.model --kind markov --option max_rules=4000
     """
     options = read_options(kind, settings)
-    files = tree_files(treebank)
+    files = tree_files(treebank, show_flaw)
     check_model_output(output, files, force)
     if scheduler:
         kinds.check_takes_executor(kind)
@@ -102,7 +98,7 @@ def command(
             beside = checkpoint_beside(output, with_option_files(files), options.get("checkpoint"))
             options["checkpoint"] = stack.enter_context(beside)
         executor = stack.enter_context(cluster_at(scheduler))
-        trees, skipped = read_training_trees(files, encoding)
+        trees, skipped = read_training_trees(files, encoding, keep_functions)
         with progress_bar() as progress:
             model = kinds.train(trees, kind, threads, seed, progress, executor, **options)
         model.save(output)

@@ -145,9 +145,7 @@ cdef class Cleaner:
                 count = leading_words(node)
                 if not node.children:
                     self.add_hollow(builder, node.label)
-                elif is_metadata(node):
-                    pass
-                elif count == len(node.children) and node.label in ("-NONE-", "CODE") and count > 1:
+                elif is_metadata(node) or (count > 1 and node.label in ("-NONE-", "CODE")):
                     pass
                 elif is_preterminal(node) or (paired and is_pair(node)):
                     word = node.children[0]
@@ -158,7 +156,8 @@ cdef class Cleaner:
                     for word in node.children[:count]:
                         self.add_word(builder, node.label, word, relabel)
                 else:
-                    builder.open(plain_label(node.label, False, self.keep_functions) if relabel else node.label)
+                    label = plain_label(node.label, False, self.keep_functions) if relabel else node.label
+                    builder.open(label)
                     skipped_depth = 0
         builder.close(False)
         node = builder.finish()
@@ -169,7 +168,7 @@ cdef class Cleaner:
         if plain == "CODE":
             tag = plain = BRACKET_TAGS.get(word, plain)
         if plain != "CODE" and plain != "-NONE-":
-            builder.open(tag if not relabel else plain_label(tag, True, True) if self.keep_functions else plain)
+            builder.open(plain_label(tag, True, self.keep_functions) if relabel else tag)
             builder.add(word)
             builder.close(False)
         return 0

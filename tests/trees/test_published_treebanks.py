@@ -134,8 +134,8 @@ def test_training_removes_empty_elements(train):
     raw = "(ROOT (S (NP (DT the) (NN cat)) (VP (VBD tried) (S (NP (-NONE- *)) (VP (TO to) (VP (VB go)))))))"
     trees = [Tree.from_string(raw)] * 4 + [Tree.from_string("(ROOT (-NONE- *))")]
     parser = fastpcfg.Parser(train(trees, "plain"))
-    assert parser.parse("the cat tried to go".split()).tree == clean(trees[0])
-    assert "-NONE-" not in str(parser.parse("the cat tried hard to go".split()).tree)
+    assert parser.parse(["the", "cat", "tried", "to", "go"]).tree == clean(trees[0])
+    assert "-NONE-" not in str(parser.parse(["the", "cat", "tried", "hard", "to", "go"]).tree)
 
 
 def test_training_leaves_clean_trees_alone():
