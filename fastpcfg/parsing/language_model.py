@@ -18,11 +18,13 @@ from fastpcfg.kernels.inputs import Batch
 from fastpcfg.parsing.batches import refusal
 from fastpcfg.parsing.grammar_model import GrammarModel
 from fastpcfg.parsing.sentence import checked
+from fastpcfg.parsing.spelling import contexts
 
 if TYPE_CHECKING:
     from fastpcfg.parsing.word_classes import WordClasses
 
 LN_2 = math.log(2)
+OTHER_SPELLINGS = "<other spellings>"
 
 
 class LanguageModel:
@@ -47,22 +49,28 @@ class LanguageModel:
 
     def prefix_logprobs(self, tokens: Iterable[Any]) -> list[float]:
         """For each token the log probability that a sentence begins so; then that of the whole sentence."""
-        return (0.0 - self._costs(self._checked(tokens))[1:]).tolist()
+        return (0.0 - self._string_costs(self._checked(tokens))[1:]).tolist()
 
     def surprisal(self, tokens: Iterable[Any]) -> list[float]:
         """Bits for each token, and then for the end. From an impossible token on, they are inf."""
-        steps = pairwise(self._costs(self._checked(tokens)).tolist())
+        steps = pairwise(self._string_costs(self._checked(tokens)).tolist())
         return [(after - before) / LN_2 if after < math.inf else after for before, after in steps]
 
     def next_words(self, tokens: Iterable[Any] = ()) -> dict[Hashable, float]:
         """The probability of each word that can follow, the likeliest first. None is the sentence's end."""
-        words, leaves = self._checked(tokens), np.zeros(len(self._model.network.leaves))
-        costs = self._costs(words, leaves)
+        words, classes = self._checked(tokens), self._word_classes
+        emitted: list[Floats] = []
+        costs = self._string_costs(words, emitted)
         if costs[-2] == math.inf:
             raise FastpcfgError(why_impossible(words, costs[1:].tolist()))
-        probabilities = np.append(self._emitted(leaves), math.exp(costs[-2] - costs[-1]))
+        probabilities = np.append(np.sum(emitted, axis=0), math.exp(costs[-2] - costs[-1]))
+        names = [*(classes or self._model.grammar).terminals, None]
+        if classes:
+            context = contexts(list(map(str, words)))[-1]
+            probabilities[: len(classes.words)] *= classes.spelling.own_shares(context)
+            probabilities = np.append(probabilities, max(0.0, 1 - probabilities.sum()))
+            names.append(OTHER_SPELLINGS)
         order = (-probabilities).argsort(kind="stable")[: np.count_nonzero(probabilities)]
-        names = [*(self._word_classes or self._model.grammar).terminals, None]
         return dict(zip(map(names.__getitem__, order.tolist()), probabilities[order].tolist()))
 
     def perplexity(self, sentences: Iterable[Any]) -> float:
@@ -75,7 +83,7 @@ class LanguageModel:
         return perplexity(bits, count)
 
     def unknown_words(self, tokens: Iterable[Any]) -> list[bool]:
-        """Whether each token is scored as its whole class of unknown words, and not as itself."""
+        """Whether each token is scored by its class of unknown words and its spelling."""
         words, classes = self._checked(tokens), self._word_classes
         if not classes:
             return [False] * len(words)
@@ -89,18 +97,50 @@ class LanguageModel:
             raise LimitError(error)
         return sentence.tokens
 
-    def _costs(self, tokens: Sequence[Any], leaves: Floats | None = None) -> Floats:
-        """Minus the log probability of each prefix, from the empty one on, and then of the sentence."""
-        batch, least_costs = self._encode(ints(list(self._model.lexicon.terminals(tokens))))
+    def _string_costs(self, tokens: Sequence[Any], emitted: list[Floats] | None = None) -> Floats:
+        """Minus the log probability of each prefix, from the empty one on, and then of the sentence.
+
+        Which terminals a trained model reads depends on the case of the whole sentence. So a prefix sums
+        over the readings that are still open, and the sentence has only the one that the parser takes.
+        `emitted` gets, for each reading of all the tokens, its part in each next terminal's probability.
+        """
+        classes, own = self._word_classes, list(self._model.lexicon.terminals(tokens))
+        readings = sorted([own, *(classes.readings(tokens) if classes else ())], key=len, reverse=True)
+        total, following = np.full(len(tokens) + 2, math.inf), []
+        for number, terminals in enumerate(readings):
+            shared = max((_shared(terminals, other) for other in readings[:number]), default=-1)
+            if shared == len(terminals):
+                continue
+            goes_on = emitted is not None and len(terminals) == len(tokens)
+            leaves = np.zeros(len(self._model.network.leaves)) if goes_on else None
+            try:
+                costs = self._costs(terminals, leaves)
+            except MemoryError as error:
+                raise LimitError(str(error) or "the sentence's chart is too large") from None
+            if classes:
+                costs[1:] -= np.cumsum([*classes.spelling.logprobs(tokens, terminals), 0.0])
+            new = slice(shared + 1, len(terminals) + 1)
+            total[new] = -np.logaddexp(-total[new], -costs[new])
+            if terminals is own:
+                total[-1] = costs[-1]
+            if leaves is not None and costs[-2] < math.inf:
+                following.append((costs[-2], self._emitted(leaves)))
+        if emitted is not None:
+            emitted += [math.exp(total[-2] - cost) * each for cost, each in following]
+        return total
+
+    def _costs(self, terminals: Sequence[int], leaves: Floats | None) -> Floats:
+        """As `_string_costs`, for one sequence of terminals."""
+        batch, least_costs = self._encode(ints(terminals))
         sums, length = self._model.sums, batch.length(0)
         # Unless the network is mirrored, left children are among the few nodes that every chart keeps.
         chart = sums.forest(batch, every_node=sums.network.mirrored) if length else None
         costs = prefixes.forward(self._predictor, chart, leaves)
         if chart and costs[-2] - least_costs > self._trusted_nats and prefixes.may_have_underflowed(chart):
             costs = prefixes.forward(self._predictor, cells.forest(sums.circuit, sums.graph, batch), leaves)
-        if length < len(tokens):
-            costs = np.append(costs[:-1], np.full(len(tokens) - length + 1, math.inf))
-        elif not tokens and self._model.derives_empty:
+        if length < len(terminals):
+            costs = np.append(costs[:-1], np.full(len(terminals) - length + 1, math.inf))
+        elif not terminals and self._model.derives_empty:
             costs[-1] = max(0.0, -self._model.expectations.empty_logprob)
         return costs
 
@@ -122,6 +162,11 @@ class LanguageModel:
         network, rules = self._model.network, self._model.network.rules
         weights = leaves[network.leaf[rules.tag] - network.leaves.start] * rules.lexical_weight
         return np.bincount(rules.terminal, weights, len(network.grammar.terminals)).astype(float)
+
+
+def _shared(one: Sequence[int], other: Sequence[int]) -> int:
+    """The length of their common prefix."""
+    return next((at for at, pair in enumerate(zip(one, other)) if pair[0] != pair[1]), min(len(one), len(other)))
 
 
 def perplexity(bits: float, count: int) -> float:

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, Self
 
 from fastpcfg.parsing.archive import Archive, require
+from fastpcfg.parsing.sentence import Lattice
+from fastpcfg.parsing.spelling import Spelling
 from fastpcfg.trees.tree import escape
 
 SUFFIX_LENGTH = 5
@@ -33,6 +36,12 @@ _SPELLINGS = {
     "–": ("--", "-"),
     "/": ("\\/",),
 }
+_READ_AS = {**_SPELLINGS, "(": ("-LRB-",), ")": ("-RRB-",), '"': ("``", "''", "“", "”")}
+_RESPELLINGS = {
+    word: [token for token in _READ_AS if word in _READ_AS[token]]
+    for words in _READ_AS.values()
+    for word in words
+}
 
 
 class WordClasses:
@@ -48,6 +57,9 @@ class WordClasses:
         self.classes = classes
         self.word_ids = dict(zip(words, range(len(words))))
         self._class_ids = dict(zip(classes, range(len(classes))))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.words, self.classes)
 
     def __len__(self) -> int:
         return len(self.words) + len(self.classes)
@@ -68,15 +80,47 @@ class WordClasses:
         except TypeError:
             return self.terminal_ids(list(map(str, tokens)))
         if text.isupper() and sum(map(str.isupper, tokens)) > 2:
-            # In a headline, capitals say nothing about a word.
-            words = [self._usual_case.get(word, word) for word in map(str.lower, map(escape, tokens))]
-            return self._look_up(words, caseless=True)
+            return self._in_headline(tokens)
         return self._look_up(tokens, caseless=text.islower())
+
+    def readings(self, tokens: Sequence[Any]) -> list[list[int]]:
+        """The terminals in mixed case, in lower case and in a headline, each as far as the tokens may be so.
+
+        Each terminal depends on no later token, and one of the readings is `terminal_ids`.
+        """
+        words = list(map(str, tokens))
+        lower = list(takewhile(lambda word: (word + "a").islower(), words))
+        upper = list(takewhile(lambda word: (word + "A").isupper(), words))
+        return [self._look_up(words, False), self._look_up(lower, True), self._in_headline(upper)]
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        return Spelling(self)
+
+    def spelling_logprob(self, tokens: Sequence[Any]) -> float:
+        """Of the tokens, given their terminals. It is 0 for a lattice or alternatives, which the caller weighs."""
+        if type(tokens) is Lattice or dict in map(type, tokens):
+            return 0.0
+        return sum(self.spelling.logprobs(tokens, self.terminal_ids(tokens)))
+
+    def respellings(self, word: str) -> list[str]:
+        """The unknown tokens that are read as this word, with other quotes, brackets or dashes."""
+        others = [word.replace("'", "’"), *_RESPELLINGS.get(word, ())]
+        return [
+            other
+            for other in others
+            if other not in self.word_ids and self.word_ids[word] in self._look_up([other] * 2, False)
+        ]
+
+    def _in_headline(self, tokens: Sequence[str]) -> list[int]:
+        """There, capitals say nothing about a word."""
+        words = [self._usual_case.get(word, word) for word in map(str.lower, map(escape, tokens))]
+        return self._look_up(words, caseless=True)
 
     def _look_up(self, tokens: Sequence[str], caseless: bool) -> list[int]:
         ids: list[Any] = list(map(self.word_ids.get, tokens))
         if None in ids:
-            first = next((at for at, token in enumerate(tokens) if token[:1].isalnum()), 0)
+            first = next((at for at, token in enumerate(tokens) if token[:1].isalnum()), None)
             quotes = 0
             for at, token in enumerate(tokens):
                 if ids[at] is None:
