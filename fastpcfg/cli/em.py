@@ -1,5 +1,6 @@
 """fastpcfg em"""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 from itertools import chain
@@ -17,7 +18,7 @@ from fastpcfg.parsing.grammar_model import GrammarModel
 from fastpcfg.parsing.model_file import is_model_file
 from fastpcfg.parsing.sentence import Sentence
 from fastpcfg.training.checkpoints import checkpoint_beside
-from fastpcfg.training.em import ITERATIONS, TOLERANCE, Iteration, em
+from fastpcfg.training.em import ITERATIONS, TOLERANCE, Iteration, LimitWarning, em
 from fastpcfg.training.random_grammar import random_grammar
 from fastpcfg.training.raw_corpus import why_unparsed
 from fastpcfg.training.raw_text import read_sentences
@@ -87,6 +88,7 @@ def command(
         grammar = random_grammar(words, nonterminals or 0, tags, options["seed"])
     file_contents(grammar.normalized(), output)  # a format that cannot hold it is refused before the work
 
+    warnings.simplefilter("ignore", LimitWarning)  # the reporter says it, with line numbers
     report = _reporter(grammar, corpus, options["restarts"] > 0)
     with checkpoint_beside(output, inputs) as checkpoint, cluster_at(scheduler) as executor:
         found = em(
@@ -104,9 +106,14 @@ def _reporter(grammar: Grammar, corpus: dict[int, Sentence], restarts: bool) -> 
         nonlocal known
         if len(iteration.unparsed) != known:
             model, known = GrammarModel(grammar), len(iteration.unparsed)
-            for line in (lines[place] for place in iteration.unparsed[:FAILURES_SHOWN]):
-                click.echo(f"line {line}: {why_unparsed(model, corpus[line])}", err=True)
-            click.echo(f"Left out, with no parse: {known:,} of {len(lines):,} sentences", err=True)
+            too_large = iteration.past_limit
+            impossible = [place for place in iteration.unparsed if place not in too_large]
+            for places, cause in (impossible, "with no parse"), (list(too_large), "past a limit"):
+                for place in places[:FAILURES_SHOWN]:
+                    reason = too_large.get(place) or why_unparsed(model, corpus[lines[place]])
+                    click.echo(f"line {lines[place]}: {reason}", err=True)
+                if places:
+                    click.echo(f"Left out, {cause}: {len(places):,} of {len(lines):,} sentences", err=True)
         run = f"restart {iteration.restart}, " if restarts else ""
         click.echo(
             f"{run}iteration {iteration.number}: log likelihood {iteration.loglikelihood:.6f}", err=True

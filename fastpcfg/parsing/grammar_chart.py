@@ -55,7 +55,11 @@ class GrammarChart(Chart):
     def logprob(self) -> float:  # type: ignore[override]
         if self._total == math.inf:
             raise self._divergence()
-        return self._total
+        return self._total + self._spelled
+
+    @cached_property
+    def _spelled(self) -> float:
+        return self.model.spelled(self.tokens)
 
     @cached_property
     def error(self) -> str | None:  # type: ignore[override]
@@ -135,7 +139,7 @@ class GrammarChart(Chart):
         cost = entries @ self._counted[0].lexicon.arrays[2] - rules[phrasal] @ np.log(
             self.model.grammar.weights[phrasal]
         )
-        return max(0.0, self.logprob + float(cost))
+        return max(0.0, self._total + float(cost))
 
     def count(self) -> int | float:
         return self.model.tree_counter.count(self._batch)

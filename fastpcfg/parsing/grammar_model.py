@@ -153,7 +153,11 @@ class GrammarModel(Model):
             return failed_parse(self, sentence, items)
         tokens = encoded.words(entries) if encoded else sentence.tokens
         tree = from_codes(memoryview(codes).cast("i"), self.labels, tokens)
-        return self.restore(Parse(tokens, tree, logprob, None, items))
+        return self.restore(Parse(tokens, tree, logprob + self.spelled(sentence.tokens), None, items))
+
+    def spelled(self, tokens: Sequence[Any]) -> float:
+        """What the tokens' spelling adds to the log weight of each of their trees."""
+        return self.word_classes.spelling_logprob(tokens) if self.word_classes else 0.0
 
     def restore(self, parse: Parse) -> Parse:
         """Where a model's trees are a transform of the treebank's, undoes it."""
@@ -186,7 +190,7 @@ class GrammarModel(Model):
         if plain := by_length(sentences, lambda sentence: bool(sentence.tokens) and sentence.is_plain()):
             totals[plain] = self.sums.totals(self.lexicon.batch([sentences[index] for index in plain]))
         return [
-            total if total < math.inf else self.chart(sentence).logprob
+            total + self.spelled(sentence.tokens) if total < math.inf else self.chart(sentence).logprob
             for total, sentence in zip(totals.tolist(), sentences)
         ]
 
@@ -194,7 +198,7 @@ class GrammarModel(Model):
         """The sum over the derivations that print as this tree."""
         if self.labels is self.grammar.symbols and not self.word_classes:
             return self.grammar.logprob(tree)
-        return self._printed_trees.logprob(tree)
+        return self._printed_trees.logprob(tree) + self.spelled(tree.leaves())
 
     @cached_property
     def _printed_trees(self) -> "PrintedTrees":

@@ -1,6 +1,7 @@
 """A grammar as a language model: how likely each word is, given those before it."""
 
 import math
+import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastpcfg.arrays import Floats, Ints, ints, owners
+from fastpcfg.arrays import Flags, Floats, Ints, ints, owners
 from fastpcfg.errors import DivergenceError, FastpcfgError, LimitError, UnsupportedError
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.grammar.partition import reweighted, useful_partition
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
 
 LN_2 = math.log(2)
 OTHER_SPELLINGS = "<other spellings>"
+
+# For each reading of a prefix, its part in the probability of each next terminal.
+Emitted = dict[tuple[int, ...], Floats]
 
 
 class LanguageModel:
@@ -59,24 +63,33 @@ class LanguageModel:
     def next_words(self, tokens: Iterable[Any] = ()) -> dict[Hashable, float]:
         """The probability of each word that can follow, the likeliest first. None is the sentence's end."""
         words, classes = self._checked(tokens), self._word_classes
-        emitted: list[Floats] = []
+        emitted: Emitted = {}
         costs = self._string_costs(words, emitted)
         if costs[-2] == math.inf:
             raise FastpcfgError(why_impossible(words, costs[1:].tolist()))
-        probabilities = np.append(np.sum(emitted, axis=0), math.exp(costs[-2] - costs[-1]))
+        probabilities = np.append(np.sum([*emitted.values()], axis=0), math.exp(costs[-2] - costs[-1]))
         names = [*(classes or self._model.grammar).terminals, None]
         if classes:
-            context = contexts(list(map(str, words)))[-1]
-            probabilities[: len(classes.words)] *= classes.spelling.own_shares(context)
+            probabilities[: len(classes.words)] = _known_words(classes, words, emitted)
             probabilities = np.append(probabilities, max(0.0, 1 - probabilities.sum()))
             names.append(OTHER_SPELLINGS)
         order = (-probabilities).argsort(kind="stable")[: np.count_nonzero(probabilities)]
         return dict(zip(map(names.__getitem__, order.tolist()), probabilities[order].tolist()))
 
     def perplexity(self, sentences: Iterable[Any]) -> float:
-        """Per token, with each sentence's end as one more. An impossible sentence makes it inf."""
+        """Per token, with each sentence's end as one more.
+
+        An impossible sentence makes it inf, and one past a limit NaN.
+        """
         bits, count = 0.0, 0
-        for values in map(self.surprisal, sentences):
+        for place, sentence in enumerate(sentences):
+            try:
+                values = self.surprisal(sentence)
+            except LimitError as error:
+                warnings.warn(
+                    f"the sentence at index {place} makes the perplexity NaN: {error}", stacklevel=2
+                )
+                return math.nan
             bits, count = bits + sum(values), count + len(values)
         if not count:
             raise FastpcfgError("perplexity needs at least one sentence")
@@ -97,12 +110,11 @@ class LanguageModel:
             raise LimitError(error)
         return sentence.tokens
 
-    def _string_costs(self, tokens: Sequence[Any], emitted: list[Floats] | None = None) -> Floats:
+    def _string_costs(self, tokens: Sequence[Any], emitted: Emitted | None = None) -> Floats:
         """Minus the log probability of each prefix, from the empty one on, and then of the sentence.
 
         Which terminals a trained model reads depends on the case of the whole sentence. So a prefix sums
         over the readings that are still open, and the sentence has only the one that the parser takes.
-        `emitted` gets, for each reading of all the tokens, its part in each next terminal's probability.
         """
         classes, own = self._word_classes, list(self._model.lexicon.terminals(tokens))
         readings = sorted([own, *(classes.readings(tokens) if classes else ())], key=len, reverse=True)
@@ -124,9 +136,9 @@ class LanguageModel:
             if terminals is own:
                 total[-1] = costs[-1]
             if leaves is not None and costs[-2] < math.inf:
-                following.append((costs[-2], self._emitted(leaves)))
+                following.append((tuple(terminals), costs[-2], self._emitted(leaves)))
         if emitted is not None:
-            emitted += [math.exp(total[-2] - cost) * each for cost, each in following]
+            emitted.update({key: math.exp(total[-2] - cost) * each for key, cost, each in following})
         return total
 
     def _costs(self, terminals: Sequence[int], leaves: Floats | None) -> Floats:
@@ -164,9 +176,26 @@ class LanguageModel:
         return np.bincount(rules.terminal, weights, len(network.grammar.terminals)).astype(float)
 
 
+def _known_words(classes: "WordClasses", tokens: Sequence[Any], emitted: Emitted) -> Floats:
+    """The probability that each comes next, as it is written."""
+    context, total = contexts(list(map(str, tokens)))[-1], np.zeros(len(classes.words))
+    counted: dict[tuple[int, ...], Flags] = {}
+    for number, reading in enumerate(map(tuple, classes.readings(tokens))):
+        if reading in emitted:
+            terminals, shares = classes.spelling.known_words(context, number)
+            # Readings that agree so far and take a word for itself are still one.
+            itself = (terminals == np.arange(len(total))) & (shares > 0)
+            before = counted.get(reading, np.zeros(len(total), bool))
+            total += emitted[reading][terminals] * shares * ~(itself & before)
+            counted[reading] = before | itself
+    return total
+
+
 def _shared(one: Sequence[int], other: Sequence[int]) -> int:
     """The length of their common prefix."""
-    return next((at for at, pair in enumerate(zip(one, other)) if pair[0] != pair[1]), min(len(one), len(other)))
+    return next(
+        (at for at, pair in enumerate(zip(one, other)) if pair[0] != pair[1]), min(len(one), len(other))
+    )
 
 
 def perplexity(bits: float, count: int) -> float:

@@ -4,17 +4,19 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from fastpcfg.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     from fastpcfg.parsing.word_classes import WordClasses
 
 CHARACTERS = 0x110000
-# Unknown words are most like the rarest known ones, and this many of those teach the spelling.
-WORDS_LEARNED = 8_000
+# At most this many known words teach the spelling, each once, so that the rare ones prevail.
+WORDS_LEARNED = 12_000
 # The commonest characters are symbols of their own. Then come one for all the others, and a word's edge.
 OTHER, EDGE, SYMBOLS = 46, 47, 48
 # What is set aside for a spelling that nothing else accounts for.
@@ -59,7 +61,7 @@ class Spelling:
     def __init__(self, word_classes: "WordClasses") -> None:
         self._classes = word_classes
         self._logprob = lru_cache(1 << 16)(self.logprob)
-        self.own_shares = lru_cache(len(Context))(self._own_shares)
+        self.known_words = cache(self._known_words)
 
     def logprobs(self, tokens: Sequence[Any], terminals: Sequence[int]) -> list[float]:
         words = list(map(str, tokens))
@@ -70,12 +72,21 @@ class Spelling:
         if terminal >= len(words):
             return self._in_class(token, self._classes.classes[terminal - len(words)], context)
         odds = self._odds(words[terminal], context)
-        chosen = math.log(odds[token]) if token in odds else math.log(SURPRISE) + self._in_class(token, "", context)
+        chosen = (
+            math.log(odds[token])
+            if token in odds
+            else math.log(SURPRISE) + self._in_class(token, "", context)
+        )
         return chosen - math.log(sum(odds.values()) + SURPRISE)
 
-    def _own_shares(self, context: Context) -> np.ndarray:
-        """For each known word, the probability that it is written as it is known."""
-        return np.exp([self.logprob(word, at, context) for at, word in enumerate(self._classes.words)])
+    def _known_words(self, context: Context, reading: int) -> tuple[Ints, Floats]:
+        """Each known word's terminal in one of the `readings`, and its share of that; 0 if it ends the reading."""
+        words = self._classes.words
+        terminals, shares = np.zeros(len(words), np.int32), np.zeros(len(words))
+        for at, word in enumerate(words):
+            for terminal in self._classes.readings([word])[reading] if reading else [at]:
+                terminals[at], shares[at] = terminal, math.exp(self.logprob(word, terminal, context))
+        return terminals, shares
 
     def _odds(self, word: str, context: Context) -> dict[str, float]:
         """The usual ways to write a known word, which share its probability."""
@@ -113,7 +124,8 @@ class Spelling:
 
     @cached_property
     def _letters(self) -> "Letters":
-        return Letters(self._classes.words[-WORDS_LEARNED:])
+        words = self._classes.words
+        return Letters(words[:: 1 + len(words) // WORDS_LEARNED])
 
 
 def _casing(token: str, lower: str) -> tuple[str, float]:
@@ -164,6 +176,8 @@ class Letters:
             if at >= given:
                 total += table[history * SYMBOLS + symbol]
                 if symbol == OTHER:
-                    total += math.log((self._others[character] + self._novel / CHARACTERS) / self._other_total)
+                    total += math.log(
+                        (self._others[character] + self._novel / CHARACTERS) / self._other_total
+                    )
             history = history % SYMBOLS * SYMBOLS + symbol
         return total + table[history * SYMBOLS + EDGE]

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
@@ -24,13 +25,21 @@ TOLERANCE = 1e-9
 VANISHING_COUNT = 1e-50
 
 
+class LimitWarning(UserWarning):
+    """Sentences were too large to learn from."""
+
+
 class Iteration(NamedTuple):
-    """The corpus's log likelihood after `number` updates, without the `unparsed` sentences' places."""
+    """The corpus's log likelihood after `number` updates, without the `unparsed` sentences' places.
+
+    `past_limit` has the reason for each of those that was too large, and may well be grammatical.
+    """
 
     restart: int
     number: int
     loglikelihood: float
     unparsed: list[int]
+    past_limit: dict[int, str]
 
 
 class Estimate(NamedTuple):
@@ -46,6 +55,7 @@ def em(
     sentences: Iterable[Any],
     grammar: Grammar,
     *,
+    weights: Iterable[float] | None = None,
     iterations: int = ITERATIONS,
     tolerance: float = TOLERANCE,
     pseudo_count: float = 0.0,
@@ -60,6 +70,7 @@ def em(
 
     Each of the `restarts` runs again from the grammar's weights times random factors.
     A sentence is a list of tokens, or a `Sentence` with `brackets` that no constituent may cross.
+    Each counts as often as `weights` says, or as its value in a `Counter` of tuples.
     """
     if not isinstance(grammar, Grammar):
         raise FastpcfgError(f"em takes sentences and then a Grammar, not a {type(grammar).__name__}")
@@ -72,22 +83,29 @@ def em(
         check_output(checkpoint)
     grammar = grammar.normalized()
     model = GrammarModel(grammar)
-    corpus = RawCorpus(model, sentences)
+    corpus = RawCorpus(model, sentences, weights)
     store = Checkpoint(checkpoint, checkpoint and _fingerprint(grammar, corpus, options))
     run, best = _Run(0, grammar.weights), None
     if saved := store.load():
         run = _Run.from_archive(saved.part("latest"), grammar)
         best = _Run.from_archive(saved.part("best"), grammar) if run.restart else None
 
+    warned = 0
     while run.restart <= restarts:
         if run.weights is not grammar.weights:
             model = GrammarModel(grammar.with_weights(run.weights))
         number = len(run.history)
         totals, counts = corpus.expect(model, number < iterations, threads, executor)
         parsed = totals > -math.inf
-        run.history.append(math.fsum(totals[parsed]))
-        run.unparsed = (~parsed).nonzero()[0].tolist()
-        done = Iteration(run.restart, number, run.history[-1], run.unparsed)
+        run.history.append(math.fsum(totals[parsed] * corpus.weights[parsed]))
+        run.unparsed = (~parsed & (corpus.weights > 0)).nonzero()[0].tolist()
+        past_limit = {place: corpus.past_limit[place] for place in run.unparsed if place in corpus.past_limit}
+        if len(past_limit) > warned:
+            warned, (place, reason) = len(past_limit), min(past_limit.items())
+            count = f"{warned:,} of {corpus.size:,} sentences"
+            message = f"left out, past a limit: {count}. The first is sentence {place}: {reason}"
+            warnings.warn(message, LimitWarning, stacklevel=2)
+        done = Iteration(run.restart, number, run.history[-1], run.unparsed, past_limit)
         if number < iterations and not run.has_settled(tolerance):
             run.weights = _maximize(model.grammar, counts, pseudo_count * (grammar.weights > 0))
         else:

@@ -23,6 +23,12 @@ def test_a_line_for_each_iteration(run, tmp_path, kitchen):
     assert sorted(os.listdir(tmp_path)) == ["kitchen.pcfg", "out.pcfg"]
 
 
+def test_a_sentence_past_a_limit_is_not_called_ungrammatical(run, kitchen):
+    messages = run("em", "-", *kitchen, "-o", "out.pcfg", input="cooks fry rice\n" + "rice " * 6000).stderr
+    assert "line 2: the sentence has 6,000 tokens" in messages and "past a limit: 1 of 2" in messages
+    assert "no parse" not in messages and "Warning" not in messages
+
+
 def test_brackets(run, tmp_path, kitchen):
     command = "em", "-", *kitchen, "-o", "out.pcfg", "--brackets"
     run(*command, input="cooks fry (rice ( in pans ))")

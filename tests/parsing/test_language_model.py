@@ -126,6 +126,8 @@ def test_bad_input():
         model.surprisal(Sentence(["a", "a"], brackets=[(0, 2)]))
     with pytest.raises(LimitError):
         model.surprisal(["a"] * 100_000)
+    with pytest.warns(UserWarning, match="index 1 .* the limit"):
+        assert math.isnan(model.perplexity([["a"], ["a"] * 100_000, ["a"]]))
     with pytest.raises(FastpcfgError, match="at least one"):
         model.perplexity([])
 
@@ -156,7 +158,8 @@ def test_a_latent_model_against_brute_force():
     for tokens in ["b"], ["a", "b"], ["a", "a", "b", "new"]:
         found = model.prefix_logprobs(tokens)
         total = sum(weight for _, weight in BruteForce(tiny_model()).trees(tokens))
-        assert found[-1] + model.log_partition == pytest.approx(math.log(total), abs=1e-5)
+        spelled = tiny_model().coarse.lexicon.word_classes.spelling_logprob(tokens)
+        assert found[-1] + model.log_partition == pytest.approx(math.log(total) + spelled, abs=1e-5)
         following = model.next_words(tokens)
         assert sum(following.values()) == pytest.approx(1, abs=1e-5)
         assert following["a"] == pytest.approx(2 ** -model.surprisal([*tokens, "a"])[-2])

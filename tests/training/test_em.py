@@ -1,5 +1,6 @@
 import math
 from collections import Counter
+from collections import Counter
 from itertools import pairwise
 
 import numpy as np
@@ -151,14 +152,40 @@ def test_sentences_past_the_limits_are_left_out(monkeypatch, kitchen):
     for name in "totals", "expectations":
         monkeypatch.setattr(Sums, name, limited(getattr(Sums, name)))
     long = SENTENCE + ["in", "pans"] * 60
-    found = em([long, SENTENCE, [], ["rice"] * 6000, ["tofu"]], kitchen, iterations=1)
+    with pytest.warns(UserWarning, match="past a limit: 2 of 5 sentences.*sentence 0: .*too large") as said:
+        found = em([long, SENTENCE, [], ["rice"] * 6000, ["tofu"]], kitchen, iterations=1)
+    assert len(said) == 1
     assert found.unparsed == [0, 2, 3, 4]
     assert math.exp(found.loglikelihoods[1]) == pytest.approx(0.0081)
+
+
+def test_a_counter_weighs_its_sentences():
+    grammar = Grammar.from_string("S -> 'a' [.5] | 'b' [.5]")
+    found = em(Counter({("a",): 99, ("b",): 1}), grammar)
+    assert found.grammar.weights == pytest.approx([0.99, 0.01])
+    assert found.loglikelihoods[0] == pytest.approx(100 * math.log(0.5))
+    found = em([["a"], ["b"], ["c"]], grammar, weights=[0.3, 0.1, 0])
+    assert found.grammar.weights == pytest.approx([0.75, 0.25]) and not found.unparsed
+
+
+def test_weights_are_as_good_as_copies(kitchen, tmp_path):
+    sentences = [SENTENCE, Sentence(SENTENCE, brackets=[(2, 5)]), SENTENCE[:3], ["tofu"]]
+    for weights in [2, 3, 5, 2], [1, 4, 1, 1]:
+        copies = em([each for each, count in zip(sentences, weights) for _ in range(count)], kitchen)
+        weighed = em(sentences, kitchen, weights=weights, checkpoint=tmp_path / "state")
+        assert weighed.grammar.weights == pytest.approx(copies.grammar.weights)
+        assert weighed.loglikelihoods == pytest.approx(copies.loglikelihoods)
 
 
 def test_bad_input(kitchen):
     for sentences, options, message in [
         ([], {}, "no sentences"),
+        ([SENTENCE], {"weights": [1, 2]}, "2 weights"),
+        ([SENTENCE], {"weights": [-1]}, "at least 0"),
+        ([SENTENCE], {"weights": [math.nan]}, "finite"),
+        ([SENTENCE], {"weights": ["many"]}, "numbers"),
+        ([SENTENCE], {"weights": [0]}, "every weight is 0"),
+        (Counter([tuple(SENTENCE)]), {"weights": [1]}, "not both"),
         ("cooks fry rice", {}, "not a string"),
         ([SENTENCE, "cooks fry rice"], {}, "sentence 1"),
         ([Sentence(SENTENCE, require=[(0, 2)])], {}, "plain tokens"),

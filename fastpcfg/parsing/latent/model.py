@@ -56,6 +56,7 @@ class LatentModel(PrunedModel):
             forest, words = self.coarse.run(batch, pruning, generative=True)
             scales = np.add.reduceat(words.logscale, offsets_of([len(each.tokens) for each in batch])[:-1])
             logprobs = inside_outside(forest, self._blocks[0], math.inf)[0] + scales
+            logprobs += [self.coarse.lexicon.word_classes.spelling_logprob(each.tokens) for each in batch]
             return [logprob if logprob > -math.inf else None for logprob in logprobs.tolist()]
 
         for sentence in sentences:
@@ -71,7 +72,10 @@ class LatentModel(PrunedModel):
 
     def tree_logprob(self, tree: Tree) -> float:
         forest = self._tree_reader.forest(tree)
-        return -math.inf if forest is None else float(inside_outside(forest, self._blocks[0], math.inf)[0][0])
+        if forest is None:
+            return -math.inf
+        spelled = self.coarse.lexicon.word_classes.spelling_logprob(tree.leaves())
+        return float(inside_outside(forest, self._blocks[0], math.inf)[0][0]) + spelled
 
     @cached_property
     def language_model(self) -> "LanguageModel":

@@ -34,7 +34,7 @@ class LexicalizedChart(Chart):
     def _sums(self) -> tuple[float, Floats]:
         assert self._derivations is not None
         totals, posterior = inside_outside(self._derivations.forest, self._derivations.scores)
-        return float(totals[0]), posterior
+        return float(totals[0]) + self._model.guide.word_classes.spelling_logprob(self.tokens), posterior
 
     @property
     def logprob(self) -> float:  # type: ignore[override]

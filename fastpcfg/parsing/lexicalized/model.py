@@ -84,6 +84,12 @@ class LexicalizedModel(Model):
 
     def parses(self, sentence: Sentence, derivations: Derivations | None) -> Iterator[Parse]:
         """At least one, best first. Without derivations it is the guide's: a tree, or why none fits."""
+        spelled = self.guide.word_classes.spelling_logprob(sentence.tokens)
+        for parse in self._unspelled(sentence, derivations):
+            parse.logprob += spelled
+            yield parse
+
+    def _unspelled(self, sentence: Sentence, derivations: Derivations | None) -> Iterator[Parse]:
         if derivations is None:
             others = self.guide.model.search("exact")([sentence])
         else:
@@ -106,7 +112,8 @@ class LexicalizedModel(Model):
     def tree_logprob(self, tree: Tree) -> float:
         words = tree.leaves()
         readings = self.lexicon.readings(self.guide.word_classes.terminal_ids(words))
-        return self._logprob(tree, readings) if words else -math.inf
+        spelled = self.guide.word_classes.spelling_logprob(words)
+        return self._logprob(tree, readings) + spelled if words else -math.inf
 
     def chart(self, sentence: Sentence) -> "Chart":
         from fastpcfg.parsing.lexicalized.chart import LexicalizedChart

@@ -52,6 +52,7 @@ class TigModel(GrammarModel):
             return super().finish(sentence, derivation, encoded)
         tokens, nodes = encoded.words(entries) if encoded else sentence.tokens, memoryview(codes).cast("i")
         steps = marked_derivation(from_codes(nodes, self._marks, tokens))
+        logprob += self.spelled(sentence.tokens)
         return Parse(tokens, from_codes(nodes, self.labels, tokens), logprob, None, items, steps)
 
     def restore(self, parse: Parse) -> Parse:

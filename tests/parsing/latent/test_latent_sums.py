@@ -18,7 +18,8 @@ ROUNDS = [0, 2, 5]
 @pytest.mark.parametrize("text", SENTENCES)
 def test_sentence_and_tree_probabilities_agree_with_brute_force(text, rounds):
     model, tokens = tiny_model(rounds), text.split()
-    trees = BruteForce(model).trees(tokens)
+    spelled = math.exp(model.coarse.lexicon.word_classes.spelling_logprob(tokens))
+    trees = [(tree, probability * spelled) for tree, probability in BruteForce(model).trees(tokens)]
     total = sum(probability for _, probability in trees)
     assert model.logprobs([Sentence(tokens)], math.inf) == pytest.approx([math.log(total)], abs=1e-4)
     for tree, probability in trees:
@@ -87,7 +88,8 @@ def test_the_weights_of_alternatives_multiply_the_probability():
             math.inf,
         )
     )
-    assert either * 1e80 == pytest.approx(a + 3 * b, rel=1e-4)
+    spelled = math.exp(tiny_model().coarse.lexicon.word_classes.spelling_logprob(["a", "b"]))
+    assert either * 1e80 * spelled == pytest.approx(a + 3 * b, rel=1e-4)
     assert tagged == pytest.approx(x / 2, rel=1e-4)
     assert x < b
 

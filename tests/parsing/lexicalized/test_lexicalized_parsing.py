@@ -115,7 +115,8 @@ def test_weights_of_words_and_tags_multiply(tiny, breadth):
     parser = fastpcfg.Parser(tiny, breadth=breadth)
     parse = parser.parse([{"x": 1e-9, "y": 0.5}, "z"], tags=[None, {"a": 0.25, "b": 1e-9}])
     assert parse.tree.pos() == [("y", "b"), ("z", "a")] and parse.tokens == ["y", "z"]
-    assert parse.logprob == pytest.approx(tiny.tree_logprob(parse.tree) + math.log(0.125))
+    unspelled = tiny.tree_logprob(parse.tree) - tiny.guide.word_classes.spelling_logprob(parse.tokens)
+    assert parse.logprob == pytest.approx(unspelled + math.log(0.125))
 
 
 def test_a_tag_that_the_word_never_had(toy):
