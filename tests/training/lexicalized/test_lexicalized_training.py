@@ -89,6 +89,7 @@ def test_the_search_scores_the_events_that_training_counts(trained):
     ]
     owner = np.arange(len(trees)).repeat([len(tree.leaves()) for tree in trees])
     expected = sum(np.bincount(owner[events.token], np.log(values)) for events, values in factors)
+    expected += [model.guide.word_classes.spelling_logprob(tree.leaves()) for tree in trees]
     assert [model.tree_logprob(tree) for tree in trees] == pytest.approx(expected.tolist())
 
 
