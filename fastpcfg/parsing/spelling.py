@@ -80,7 +80,7 @@ class Spelling:
         return chosen - math.log(sum(odds.values()) + SURPRISE)
 
     def _known_words(self, context: Context, reading: int) -> tuple[Ints, Floats]:
-        """Each known word's terminal in one of the `readings`, and its share of that; 0 if it ends the reading."""
+        """Each known word's terminal in one of the `readings`, and its share of that, which may be 0."""
         words = self._classes.words
         terminals, shares = np.zeros(len(words), np.int32), np.zeros(len(words))
         for at, word in enumerate(words):
@@ -142,7 +142,7 @@ def _casing(token: str, lower: str) -> tuple[str, float]:
 
 
 class Letters:
-    """Character trigrams with Witten-Bell smoothing, over words written backwards, small, and with 0 for digits."""
+    """Character trigrams with Witten-Bell smoothing, over words backwards, small, and with 0 for digits."""
 
     def __init__(self, words: Sequence[str]) -> None:
         text = "  ".join(["", *words, ""]).lower()[::-1].translate(_ZEROS)

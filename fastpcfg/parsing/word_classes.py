@@ -98,7 +98,7 @@ class WordClasses:
         return Spelling(self)
 
     def spelling_logprob(self, tokens: Sequence[Any]) -> float:
-        """Of the tokens, given their terminals. It is 0 for a lattice or alternatives, which the caller weighs."""
+        """Of the tokens, given their terminals. It is 0 for a lattice or alternatives."""
         if type(tokens) is Lattice or dict in map(type, tokens):
             return 0.0
         return sum(self.spelling.logprobs(tokens, self.terminal_ids(tokens)))

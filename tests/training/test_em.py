@@ -1,6 +1,5 @@
 import math
 from collections import Counter
-from collections import Counter
 from itertools import pairwise
 
 import numpy as np
