@@ -20,6 +20,7 @@ LAYOUTS = [
     "{lhs} --> {rhs} [{p}]",
     "{lhs} ::= {rhs} {p}",
     "{p} {lhs} -> {rhs}",
+    "[{p}] {lhs} -> {rhs}",
     "{p} {lhs}->{rhs}",
     "{p} 1 {lhs} --> {rhs}",
     "0 {p} {lhs} --> {rhs}",
@@ -65,6 +66,10 @@ def test_every_layout_gives_the_same_grammar(layout, habit, tmp_path):
         ("1 S --> S # S # note\n1 # --> #", "S -> S {'#'} S [1]\n{'#'} -> '#' [1]"),
         ("1 S --> 10\u00a0000\n1 S --> 'n'", "S -> '10\u00a0000' [.5] | \"'n'\" [.5]"),
         ("0\t1.0\tS --> a # b\n", "S -> 'a' '#' 'b' [1]"),
+        ("S -> a # 0.4\nS -> 7 # 0.6", "S -> 'a' [.4] | '7' [.6]"),
+        ("S\nS -> a # 1", "S -> 'a' [1]"),
+        ("1 -0.1 S --> a", "S -> 'a' [1]"),
+        ("S -> N' [1]\nN' -> 'a' [1]", "S -> {\"N'\"} [1]\n{\"N'\"} -> 'a' [1]"),
         ("%weighted\nS -> a 2.5", "%weighted\nS -> 'a' [2.5]"),
     ],
 )

@@ -11,7 +11,7 @@ from fastpcfg.grammar.formats.roots import root_of
 from fastpcfg.grammar.rules import Draft
 
 _ARROWS = ("-->", "->", "→", "::=", "=>")
-_ARROW = re.compile(rf"\s*+(?:{NUMBER.pattern}\s++){{0,2}}?\S+?\s*+({'|'.join(_ARROWS)})")
+_ARROW = re.compile(rf"\s*+(?:\[?{NUMBER.pattern}\]?\s++){{0,2}}?\S+?\s*+({'|'.join(_ARROWS)})")
 _DECIMAL = r"(?:\d*+\.\d++|\d++\.|\d++/\d++|\d++(?=[eE]))(?:[eE][-+]?\d++)?"
 _LAST_WEIGHT = re.compile(rf"(?:[\s;](?:(\d++)|{_DECIMAL}|\({_DECIMAL}\))|\[ ?{NUMBER.pattern} ?\])\s*+$")
 _BAR_AFTER_WEIGHT = re.compile(r"(?<=[\d\])])\s*+\|(?!<)")
@@ -223,7 +223,12 @@ class _Reader:
             raise GrammarError(f"expected a rule with {self.layout.arrow}, or a comment that starts with #")
         if len(before) > 1 and self.layout.weight_last:
             raise GrammarError("this rule has its weight first, though others have it last")
-        return list(map(read_weight, before[:-1])), before[-1], after
+        numbers = [read_weight(before[0].strip("[]"))] if len(before) > 1 else []
+        if len(before) > 2:
+            if not NUMBER.fullmatch(before[1]):
+                raise GrammarError("expected one left side, after a weight and perhaps a pseudocount")
+            numbers.append(read_weight(before[1].removeprefix("-") if numbers[0] else before[1]))
+        return numbers, before[-1], after
 
     def _weighted_sides(self, fields: list[str]) -> Iterator[tuple[float, list[str]]]:
         rest = _before_comment(" ".join(fields))
@@ -236,7 +241,11 @@ class _Reader:
             if not (ending := _LAST_WEIGHT.search(side)):
                 raise GrammarError("expected a weight such as 0.25 at the end, as other rules have")
             children = self.split(side[: ending.start()])
-            if len(children) > 1 and children[-1] in ";:" and self._parts_weights(children[-1]):
+            if (
+                len(children) > 1
+                and children[-1] in (";", ":", "#", ",")
+                and self._parts_weights(children[-1])
+            ):
                 children.pop()
             if self.layout.arrow and "|" in children[1:]:
                 raise GrammarError("an alternative has no weight, though others have one")
@@ -246,7 +255,7 @@ class _Reader:
         """Whether every rule has this mark before its weight, so that it is no child."""
         if mark not in self.marks:
             rules = (line for line in self.lines if _ARROW.match(line[:1000]) and line.lstrip()[0] != "#")
-            self.marks[mark] = bool(self.layout.arrow) and all(mark in line for line in rules)
+            self.marks[mark] = bool(self.layout.arrow) and all(f" {mark}" in line for line in rules)
         return self.marks[mark]
 
     def _mended(self, children: list[str], line: str, defined: set[str]) -> list[str]:
@@ -267,7 +276,9 @@ class _Reader:
 def _before_comment(line: str) -> str:
     """Where the weight comes last, a comment can only follow it. Any earlier # is a name."""
     for mark in islice(re.finditer("#", line), 20):
-        if _LAST_WEIGHT.search(line, 0, mark.start()):
+        ending = _LAST_WEIGHT.search(line, 0, mark.start())
+        # In `CD -> 7 # 0.5`, the mark parts a word from its weight.
+        if ending and not (NUMBER.fullmatch(line[mark.end() :].strip()) and "[" not in ending[0]):
             return line[: mark.start()]
     return line
 
