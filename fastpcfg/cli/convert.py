@@ -8,7 +8,7 @@ from glob import glob
 import click
 
 from fastpcfg.cli.grammar_input import load_grammar
-from fastpcfg.cli.options import encoding_option, heads_option
+from fastpcfg.cli.options import encoding_option, heads_option, start_option
 from fastpcfg.cli.outputs import check_grammar_output, check_trees_output, force_option
 from fastpcfg.cli.tree_input import Flaws, keep_functions_option
 from fastpcfg.errors import GrammarError
@@ -45,6 +45,7 @@ from fastpcfg.trees.heads import HeadRules
     "--conditional", is_flag=True, help="Grammars: the PCFG that gives a sentence's trees the same shares."
 )
 @click.option("--cnf", is_flag=True, help="Grammars: convert to Chomsky normal form.")
+@start_option
 @heads_option
 @encoding_option
 def command(
@@ -59,6 +60,7 @@ def command(
     normalize: bool,
     conditional: bool,
     cnf: bool,
+    start: str | None,
     heads: str,
     encoding: str | None,
 ) -> None:
@@ -83,7 +85,14 @@ def command(
         raise click.UsageError("--keep-functions needs --clean; without it, every label is kept whole")
     is_model = is_model_file(inputs[0])
     reads_grammar = (
-        is_model or source or weighted or normalize or conditional or cnf or format_of_name(inputs[0])
+        is_model
+        or source
+        or weighted
+        or normalize
+        or conditional
+        or cnf
+        or start
+        or format_of_name(inputs[0])
     )
     writes_grammar = target in GRAMMAR_FORMATS if target else output and format_of_name(output)
     if not (reads_grammar or writes_grammar):
@@ -104,9 +113,9 @@ def command(
         if output:
             check_grammar_output(output, inputs if is_model else files_of(inputs[0], source), force, target)
         if is_model:
-            grammar = load_grammar(inputs[0], None, weighted, False, encoding)[0]
+            grammar = load_grammar(inputs[0], None, weighted, False, encoding, start)[0]
         else:
-            grammar = Grammar.load(inputs[0], source, encoding, weighted or normalize or conditional)
+            grammar = Grammar.load(inputs[0], source, encoding, weighted or normalize or conditional, start)
         grammar = grammar.normalized() if normalize else grammar
         grammar = grammar.conditional_pcfg() if conditional else grammar
         _write_grammar(grammar.chomsky_normal_form() if cnf else grammar, output, target)

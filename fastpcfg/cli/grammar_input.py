@@ -36,7 +36,7 @@ def load_grammar(
     weighted: bool,
     normalize: bool,
     encoding: str | None,
-    start: str | None = None,
+    start: str | None,
 ) -> tuple[Grammar, "GrammarModel | None"]:
     """The grammar, and the trained model that it came from, if any."""
     path = file or model

@@ -12,6 +12,7 @@ from fastpcfg.cli.options import (
     heads_option,
     model_encoding_option,
     model_option,
+    start_option,
     threads_option,
 )
 from fastpcfg.cli.sentence_input import arrivals, tokenized_option
@@ -53,6 +54,7 @@ Source = Iterator[tuple[str, int, Tree | str]]
 @threads_option
 @encoding_option
 @model_encoding_option
+@start_option
 def command(
     pattern: str,
     inputs: tuple[str, ...],
@@ -66,6 +68,7 @@ def command(
     threads: int,
     encoding: str | None,
     model_encoding: str | None,
+    start: str | None,
 ) -> None:
     """Find the nodes of trees that fit a Tregex or TGrep2 pattern.
 
@@ -86,11 +89,15 @@ def command(
     """
     compiled = matcher(pattern, HeadRules.load(heads, encoding))
     files = tree_files(inputs or "-", show_flaw)
-    if text or tokenized or model:
+    if text or tokenized or model or start:
         from fastpcfg.parsing.parser import load
 
         source = _parsed(
-            files, load(model, encoding=model_encoding, features=features), tokenized, threads, encoding
+            files,
+            load(model, encoding=model_encoding, start=start, features=features),
+            tokenized,
+            threads,
+            encoding,
         )
     else:
         source = _read(files, clean, encoding)

@@ -15,6 +15,8 @@ GRAMMAR = "S -> NP NP 1.0\nNP -> tea 1.0\n"
     [
         (["parse", "--tokenized", "-m"], "(NP tea)\n"),
         (["score", "--tokenized", "--count", "--format", "jsonl", "-m"], '"parses": 1'),
+        (["search", "NP", "--tokenized", "-m"], "tea"),
+        (["convert"], "%start NP\n"),
         (["generate", "--format", "ptb"], "(NP tea)\n"),
     ],
 )

@@ -17,6 +17,8 @@ def root_of(draft: Draft, format: str | None, text: str) -> int:
     symbols, first = draft.symbols, draft.lhs[0]
     if format in ("eisner", "discodop") and "ROOT" in symbols:
         return symbols["ROOT"]
+    if first not in draft.rhs:
+        return first
     rhs = np.array(draft.rhs, int)
     parents = np.array(draft.lhs)[owners(np.array(draft.offsets, np.int32))]
     tops = set(draft.lhs).difference(rhs[rhs != parents].tolist())

@@ -19,7 +19,6 @@ _START = re.compile(r"(?i)(?:%? ?start(?:[ _-]?(?:symbol|variable))?(?: ?[:=] ?|
 _HEADING = re.compile(r"(?i)(?:grammar|rules|lexicon):?")
 _QUOTED = re.compile(r"""(?<!\S)(?:'[^']++'|"[^"]++")(?![^\s|\[])""")
 _QUOTED_OR_BARE = re.compile(rf"{_QUOTED.pattern}|\S+")
-_ODD_SPACE = re.compile(r"[^\S \t\n]")
 # Earlier versions saved Johnson's format with a column of zeros, and each character of a name as it was.
 _ZERO_COLUMN = re.compile(r"(?:0\t\S++\t[^\t\n]++\n)++")
 _SAMPLE_LINES = 500
@@ -34,11 +33,8 @@ class Layout(NamedTuple):
     quotes: bool
 
 
-class _Rule(NamedTuple):
-    number: int
-    numbers: list[float]
-    parent: str
-    children: list[str]
+# The line's number, the weight and pseudocount if any, the parent and the children.
+_Rule = tuple[int, list[float], str, list[str]]
 
 
 def layout_of(text: str, format: str | None = None) -> Layout:
@@ -99,18 +95,17 @@ class _Reader:
 
     def draft(self) -> Draft:
         rules = list(self._rules())
-        parents = {rule.parent for rule in rules}
+        parents = dict.fromkeys(rule[2] for rule in rules)
         draft, layout = Draft(), self.layout
         symbols, terminals = draft.symbols, draft.terminals
         if self.tags is None:
-            for rule in rules:
-                symbols[rule.parent]
-        defined = parents.union(self.tags or ())
-        mend = not self.verbatim and ("#" in self.text or _ODD_SPACE.search(self.text))
+            symbols.update(zip(parents, range(len(parents))))
+        defined = {*parents, *(self.tags or ())}
         column = self._weight_column(rules)
         for number, numbers, parent, children in rules:
-            if mend:
-                children = self._mended(children, self.lines[number - 1], defined)
+            line = self.lines[number - 1]
+            if ("#" in line or not line.isascii()) and not self.verbatim:
+                children = self._mended(children, line, defined)
             lhs = symbols[parent]
             if self.tags is not None:
                 if not children:
@@ -146,7 +141,7 @@ class _Reader:
     @staticmethod
     def _weight_column(rules: list[_Rule]) -> int:
         """Johnson's weight comes before the pseudocount, but a column of zeros cannot be weights."""
-        return int(all(len(rule.numbers) == 2 and not rule.numbers[0] for rule in rules))
+        return int(all(len(numbers) == 2 and not numbers[0] for _, numbers, _, _ in rules))
 
     def _error(self, number: int, problem: object) -> GrammarError:
         return at_line(number, self.lines[number - 1], problem)
@@ -159,7 +154,8 @@ class _Reader:
             if not fields or (fields[0][0] == "#" and not self._is_rule_for_hash(fields)):
                 continue
             try:
-                if (len(fields) < 4 or "#" in line or not parent) and self._is_header(number, line, parent):
+                may_be_header = not parent or len(fields) < 2 or "%" in line or "#" in line
+                if may_be_header and self._is_header(number, line, parent):
                     continue
                 numbers: list[float] = []
                 if arrow and fields[0] == "|" and parent and fields[1:2] != [arrow]:
@@ -176,14 +172,14 @@ class _Reader:
                     raise GrammarError("expected a weight, a left side and a right side")
                 if weight_last:
                     for weight, children in self._weighted_sides(rest):
-                        yield _Rule(number, [weight], parent, children)
+                        yield number, [weight], parent, children
                 elif weight_first or self.format:
                     if not (numbers or arrow == "-->"):
                         raise GrammarError("this rule has no weight, though others have one")
-                    yield _Rule(number, numbers, parent, rest)
+                    yield number, numbers, parent, rest
                 else:
                     for children in _alternatives(rest):
-                        yield _Rule(number, numbers, parent, children)
+                        yield number, numbers, parent, children
             except GrammarError as error:
                 raise self._error(number, error) from None
 
@@ -254,8 +250,11 @@ class _Reader:
     def _parts_weights(self, mark: str) -> bool:
         """Whether every rule has this mark before its weight, so that it is no child."""
         if mark not in self.marks:
-            rules = (line for line in self.lines if _ARROW.match(line[:1000]) and line.lstrip()[0] != "#")
-            self.marks[mark] = bool(self.layout.arrow) and all(f" {mark}" in line for line in rules)
+            self.marks[mark] = bool(self.layout.arrow) and all(
+                mark in line[match.end() :].split()[1:]
+                for line in self.lines
+                if (match := _ARROW.match(line[:1000])) and not re.match(r"\s*+#\S", line)
+            )
         return self.marks[mark]
 
     def _mended(self, children: list[str], line: str, defined: set[str]) -> list[str]:
@@ -278,15 +277,16 @@ def _before_comment(line: str) -> str:
     for mark in islice(re.finditer("#", line), 20):
         ending = _LAST_WEIGHT.search(line, 0, mark.start())
         # In `CD -> 7 # 0.5`, the mark parts a word from its weight.
-        if ending and not (NUMBER.fullmatch(line[mark.end() :].strip()) and "[" not in ending[0]):
+        if ending and not (ending[1] and NUMBER.fullmatch(line[mark.end() :].strip())):
             return line[: mark.start()]
     return line
 
 
 def _alternatives(fields: list[str]) -> list[list[str]]:
     sides: list[list[str]] = [[]]
+    has_bar = "|" in fields
     for at, field in enumerate(fields):
-        if field[0] == "#" and at > 0 and fields[at - 1] != "|" and "|" in fields:
+        if field[0] == "#" and at > 0 and fields[at - 1] != "|" and has_bar:
             break
         if field == "|" and len(fields) > 1:
             sides.append([])
