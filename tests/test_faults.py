@@ -41,8 +41,9 @@ FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (64, 64)
 def folder(tmp_path):
     (tmp_path / "trees.mrg").write_text("".join(f"{tree}\n" for tree in TREES))
     (tmp_path / "words.tok").write_text("cooks fry rice in pans\n")
-    for name in "kitchen.pcfg", "old.pcfg", "old.mrg":
+    for name in "kitchen.pcfg", "old.pcfg":
         (tmp_path / name).write_text(KITCHEN)
+    (tmp_path / "old.mrg").write_text("(S (N old))\n")
     model_of("plain").save(tmp_path / "old.model")
     return tmp_path
 
@@ -87,8 +88,7 @@ def test_a_full_disk_is_reported_and_changes_nothing(folder, writer):
 @linux
 def test_a_full_disk_never_leaves_a_new_lexicon_beside_old_rules(folder):
     (folder / "big.pcfg").write_text("".join(f"S -> A{n} A{n}\n" for n in range(20)) + "A0 -> 'a'")
-    for name in "old.rules", "old.lex":
-        (folder / name).write_text("old")
+    Grammar.from_string("S -> A A [1]\nA -> 'old' [1]").save(folder / "old.rules")
     before = contents(folder)
     assert "too large" in command_after(FULL_DISK, "convert big.pcfg --normalize -o old.rules", folder).stderr
     assert contents(folder) == before

@@ -11,13 +11,14 @@ import click
 from fastpcfg.cli.feature_functions import FEATURE_FILES
 from fastpcfg.errors import FastpcfgError
 from fastpcfg.files import check_output, open_text
-from fastpcfg.grammar.formats.table import files_of
+from fastpcfg.grammar.formats.table import files_of, format_of_name
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.parsing.model_file import is_model_file
 from fastpcfg.trees.formats import scan_any
 from fastpcfg.trees.heads import BUILT_IN
 
 TREES_CHECKED = 20
+_RULE = re.compile(r"""^\S+[ \t]+(?:->|→)[ \t].*['"[]|[ \t]-->[ \t]""", re.MULTILINE)
 _TREEBANK_FORMATS = ("ptb", "indented", "json")
 # How a file in each other format of trees starts. A format that looks like any text has no entry.
 _STARTS = {
@@ -39,11 +40,14 @@ def check_grammar_output(path: str, inputs: Iterable[str], force: bool, format: 
     """A lexicon is of the output's kind only together with its rules."""
 
     def is_grammar() -> bool:
-        formats = [format] if len(files) > 1 else {format, None}
+        # The reader takes even a table of word counts for rules, so the name or the text must say so too.
+        if format in (None, "pcfg") and not (format_of_name(path) or _RULE.search(_start(path))):
+            return False
+        formats = [format] if len(files) > 1 or not format_of_name(path) else {format, None}
         return any(_passes(partial(Grammar.load, path, name, weighted=True)) for name in formats)
 
     files = files_of(path, format)
-    kind = "a grammar" if len(files) == 1 else f"half of a grammar in {' and '.join(files)}"
+    kind = "a grammar" if len(files) == 1 else f"part of a grammar in {' and '.join(files)}"
     _check(files, inputs, force, kind, is_grammar)
 
 

@@ -21,7 +21,12 @@ WRITERS = {
     "train in.mrg --kind plain -o": "model",
     "rerank train in.mrg --lists in.nbest -o": "model",
 }
-OTHERS = {"grammar": GRAMMAR, "treebank": TREEBANK, "prose": "(Reuters) We ran (and sat).\n"}
+OTHERS = {
+    "grammar": GRAMMAR,
+    "treebank": TREEBANK,
+    "prose": "(Reuters) We ran (and sat).\n",
+    "counts": "apple fruit 3\npear fruit 5\n",
+}
 
 
 @pytest.fixture
