@@ -15,6 +15,7 @@ from fastpcfg.errors import LimitError
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.kernels.interrupt import within
 from fastpcfg.nltk.grammars import read_productions
+from fastpcfg.nltk.identity import same_objects
 from fastpcfg.nltk.nodes import Converter
 from fastpcfg.parsing.batches import batches, refusal, run_batch
 from fastpcfg.parsing.chart import Chart
@@ -108,8 +109,10 @@ _CACHES: dict[bool, WeakKeyDictionary] = {False: WeakKeyDictionary(), True: Weak
 
 def compiled(grammar: nltk.CFG, probabilistic: bool) -> Compiled:
     known = _CACHES[probabilistic].get(grammar) if isinstance(grammar, nltk.CFG) else None
-    if known and known[:2] == (grammar.start(), grammar.productions()):
-        return known[2]
+    if known and known[0] == grammar.start():
+        rules = grammar.productions()
+        if (type(rules) is list and same_objects(known[1], rules)) or known[1] == list(rules):
+            return known[2]
     result = Compiled(read_productions(grammar, probabilistic))
     _CACHES[probabilistic][grammar] = grammar.start(), list(grammar.productions()), result
     return result

@@ -1,0 +1,3 @@
+from typing import Any
+
+def same_objects(one: list[Any], other: list[Any]) -> bool: ...
