@@ -29,9 +29,11 @@ OnError = Callable[[TreeError], object] | None
 
 TREE_SUFFIXES = (".mrg", ".tree", ".trees", ".psd", ".ptb", ".penn", ".parse", ".prd")
 BLOCK_CHARACTERS = 1 << 16
+MOST_TITLES = 5  # lines of other text before JSON
 
 _ABOUT_THE_CORPUS = re.compile(r"(?:readme|licen[cs]e|copying|notice|changelog)\b.*|.*\.md", re.IGNORECASE)
 _EITHER_FORMAT = re.compile(r"#.*\n|\s+|null\s*")
+_TITLE = re.compile(r"\s*+[^\s({\[<][^({]*")
 _JSON_START = re.compile(r'\s*(?:\{\s*(?:"|$)|\[\s*(?:[{\]]|null|$)|$)')
 
 
@@ -110,9 +112,16 @@ def scan_file(path: StrPath, encoding: str | None = None) -> Iterator[tuple[int,
         check_not_utf16(start, encoding)
         stream = io.TextIOWrapper(source, encoding or DEFAULT_ENCODING)  # type: ignore[type-var]
         head = [stream.readline()]
-        while _EITHER_FORMAT.fullmatch(head[-1]):
+        titles = []
+        while (neutral := _EITHER_FORMAT.fullmatch(head[-1])) or (
+            len(titles) < MOST_TITLES and _TITLE.fullmatch(head[-1])
+        ):
+            titles += [] if neutral else [len(head)]
             head.append(stream.readline())
         if _JSON_START.match(head[-1]):
+            for line in titles:
+                yield line, Stray(f"text outside any tree: {head[line - 1].strip()[:40]!r}")
+                head[line - 1] = "\n"
             yield from scan_json(enumerate(chain(head, stream), 1))
         elif first := next(rest := scan_stream(stream, "".join(head)), None):
             yield from chain([first], rest)

@@ -24,6 +24,8 @@ LITERAL_TAGS = frozenset(["NUM", "CD", "SYM", "PU", "PUNC", "LS"])
 # A phrase with a function, which is no tag in any treebank.
 FUNCTION_PHRASE = re.compile(r"W?H?(?:NP|PP|ADJP|ADVP)-[A-Z]{3}.*|W?NP-OB\d.*")
 PUNCTUATION = re.compile(r"[\W_]+|-[LR][RSC]B-")
+# The tags of CESS and AnCora, such as vsip3s0, whose lemmas may be nothing like the word.
+EAGLES_TAG = re.compile(r"[a-z]{2,5}\d[a-z\d]{1,4}")
 # What Greynir puts beside a word.
 WORD_NOTES = frozenset(["lemma", "LEMMA", "exp_seg", "exp_abbrev"])
 # MASC files these real words under CODE.
@@ -64,8 +66,9 @@ cdef str without_lemma(str word):
     return "-".join(parts[:(len(parts) + 1) // 2]) or word
 
 
-cdef bint looks_like_lemma(str word, str lemma) except -1:
-    return word[:4].casefold() == lemma[:4].casefold()
+cdef bint looks_like_lemma(Tree pair) except -1:
+    word, lemma = pair.children
+    return word[:4].casefold() == lemma[:4].casefold() or EAGLES_TAG.fullmatch(str(pair.label)) is not None
 
 
 cdef Py_ssize_t leading_words(Tree node) noexcept:
@@ -103,7 +106,7 @@ cdef class Cleaner:
 
     An ID node beside a sentence marks the Penn historical style, whose empty elements have no tag of their
     own. In that style, leaves are taken for `word-lemma` while most of them have a hyphen.
-    Two leaves under one tag are a word and its lemma while most tags have two, and half of those start alike.
+    Two leaves under one tag are a word and its lemma while most tags have two, and half of those look so.
     """
 
     # The labels of the last tree's nodes that had nothing in them as written.
@@ -214,7 +217,7 @@ cdef class Cleaner:
             if type(item) is Tree and leading_words(node := <Tree>item):
                 if is_pair(node):
                     self.pairs += 1
-                    self.alike_pairs += looks_like_lemma(node.children[0], node.children[1])
+                    self.alike_pairs += looks_like_lemma(node)
                 self.tags += node.children[0] != "*0*"
         return 2 * self.pairs > self.tags and 2 * self.alike_pairs >= self.pairs
 

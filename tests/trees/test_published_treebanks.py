@@ -51,6 +51,7 @@ def read(tmp_path):
         ),
         ("(S (da0ms0 El el) (ncms000 gato gato))", "(S (da0ms0 El) (ncms000 gato))"),
         ("(S (sn.e-SUJ *0*) (vmip3p0 Comen comer) (Fp . .))", "(S (vmip3p0 Comen) (Fp .))"),
+        ("(S (da0fs0 La el) (vsip3s0 es ser))", "(S (da0fs0 La) (vsip3s0 es))"),
         ("(S (no Hundur (lemma hundur) (exp_seg hund-ur)))", "(S (no Hundur))"),
         ("(person Anna Lind (lemma Anna Lind))", "(person Anna) (person Lind)"),
         (r"(S (P \() (N tea) (P \)))", "(S (P -LRB-) (N tea) (P -RRB-))"),
@@ -74,6 +75,11 @@ def test_conventions(read, raw, cleaned):
 )
 def test_what_is_dropped_is_reported(read, raw, kept, message):
     assert read(f"{GOOD}\n{raw}") == ([GOOD, *kept], [f"line 2: {message}"])
+
+
+def test_json_may_follow_a_title(read):
+    text = f"My trees\n\n{FORMATS['json'](Tree.from_string(GOOD))}"
+    assert read(text) == ([GOOD], ["line 1: text outside any tree: 'My trees'"])
 
 
 def test_escaped_and_plain_backslashes_may_share_a_file(tmp_path, monkeypatch):
