@@ -103,7 +103,7 @@ def test_trees_convert_to_dependencies(run, tmp_path, heads, expected):
     conllu = pytest.importorskip("conllu")
     run("convert", "--heads", heads, "-o", "a.conllu", input="(S (NP (PRP I)) (VP (VBD ran)))\n(())\n" * 2)
     sentences = conllu.parse((tmp_path / "a.conllu").read_text())
-    assert [[word["head"] for word in sentence] for sentence in sentences] == [expected, []] * 2
+    assert [[word["head"] for word in sentence] for sentence in sentences] == [expected] * 2
 
 
 def test_a_kind_without_sentence_probabilities_fails_the_command(run, tmp_path, treebank):

@@ -15,7 +15,8 @@ from fastpcfg.parsing.grammar_model import GrammarModel
 from fastpcfg.parsing.model import Model
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.parsing.sentence import Sentence
-from fastpcfg.trees.cleaning import clean
+from fastpcfg.trees.brackets import check_most_are_read, costs_a_tree
+from fastpcfg.trees.cleaner import Cleaner
 from fastpcfg.trees.formats import scan_any
 from fastpcfg.trees.tree import Tree, escape, fold
 
@@ -95,32 +96,39 @@ def _add_surprisal(score: Score, language_model: "LanguageModel") -> None:
 
 def score_trees(model: Model, path: StrPath, encoding: str | None) -> Iterator[Score]:
     """A tree that the model does not derive as written gets a second try, as the model would read it."""
-    as_read = _as_read(model)
+    readings, read, skipped = _readings(model), 0, 0
     for line, tree in scan_any(path, encoding):
+        read += not isinstance(tree, str)
+        skipped += isinstance(tree, str) and costs_a_tree(tree)
         if not isinstance(tree, Tree):
             yield Score([], error=f"line {line}: {tree or 'there is no tree'}")
             continue
         score = Score(tree.leaves())
         with _noting_faults(score):
             score.logprob = model.tree_logprob(tree)
-            if score.logprob == -math.inf and (other := as_read(tree)) and other != tree:
-                score.tokens, score.logprob = other.leaves(), model.tree_logprob(other)
+            for as_read in readings:
+                if score.logprob == -math.inf and (other := as_read(tree)) and other != tree:
+                    score.tokens, score.logprob = other.leaves(), model.tree_logprob(other)
             if score.logprob == -math.inf:
                 score.error = "the model does not derive this tree"
         yield score
+    check_most_are_read(read, skipped)
 
 
-def _as_read(model: Model) -> Callable[[Tree], Tree | None]:
+def _readings(model: Model) -> list[Callable[[Tree], Tree | None]]:
     """Training cleans trees, and a bracketed line spells a grammar's own brackets and spaces otherwise."""
     if not isinstance(model, GrammarModel) or model.word_classes:
-        return clean
+        return [Cleaner(keep_functions=True).clean, Cleaner().clean]
     words = {escape(word): word for word in model.grammar.terminals}
-    return lambda tree: fold(
-        tree,
-        lambda node, children: Tree(
-            node.label, [child if isinstance(child, Tree) else words.get(child, child) for child in children]
-        ),
-    )
+    return [
+        lambda tree: fold(
+            tree,
+            lambda node, children: Tree(
+                node.label,
+                [child if isinstance(child, Tree) else words.get(child, child) for child in children],
+            ),
+        )
+    ]
 
 
 @dataclass

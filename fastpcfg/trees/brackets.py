@@ -112,7 +112,7 @@ def scan_file(path: StrPath, encoding: str | None = None) -> Iterator[tuple[int,
         check_not_utf16(start, encoding)
         stream = io.TextIOWrapper(source, encoding or DEFAULT_ENCODING)  # type: ignore[type-var]
         head = [stream.readline()]
-        titles = []
+        titles: list[int] = []
         while (neutral := _EITHER_FORMAT.fullmatch(head[-1])) or (
             len(titles) < MOST_TITLES and _TITLE.fullmatch(head[-1])
         ):

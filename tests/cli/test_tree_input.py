@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 GOOD = "( (S (NP-SBJ-1 (PRP I)) (VP (VBD ran))))\n"
@@ -6,11 +8,19 @@ BAD = "( (S (NP I)) (VP ran))))\n"
 
 @pytest.mark.parametrize(
     "command",
-    ["train t -o m --kind plain", "rerank train t -o m", "convert t -o m", "eval t t", "search NP t"],
+    [
+        "train t -o m --kind plain",
+        "rerank train t -o m",
+        "convert t -o m",
+        "eval t t",
+        "search NP t",
+        "score --trees t",
+    ],
 )
 def test_a_command_fails_if_it_skips_most_trees(run, tmp_path, command):
     (tmp_path / "t").write_text(GOOD + BAD * 30)
-    messages = run(*command.split(), status=1).stderr
+    result = run(*command.split(), status=1)
+    messages = result.stdout + result.stderr
     assert "line 31" in messages or "t:31" in messages
     assert "skipped 30 of 31" in messages
     assert not (tmp_path / "m").exists()
@@ -25,6 +35,8 @@ def test_keep_functions(run):
     assert run("convert", "--clean", "--keep-functions", input=GOOD).stdout == kept
     run("train", "-", "-o", "m", "--kind", "plain", "--keep-functions", input=GOOD)
     assert run("parse", "-m", "m", "--tokenized", input="I ran\n").stdout == kept
+    scores = run("score", "-m", "m", "--trees", "--format", "jsonl", input=GOOD + kept).stdout.splitlines()
+    assert json.loads(scores[0])["logprob"] == json.loads(scores[1])["logprob"] <= 0
 
 
 def test_conllu_has_no_sentence_without_words(run, tmp_path):
