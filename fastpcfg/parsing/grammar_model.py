@@ -153,7 +153,11 @@ class GrammarModel(Model):
             return failed_parse(self, sentence, items)
         tokens = encoded.words(entries) if encoded else sentence.tokens
         tree = from_codes(memoryview(codes).cast("i"), self.labels, tokens)
-        return self.restore(Parse(tokens, tree, logprob + self.spelled(sentence.tokens), None, items))
+        return self.restore(self.with_spelling(Parse(tokens, tree, logprob, None, items), sentence))
+
+    def with_spelling(self, parse: Parse, sentence: Sentence) -> Parse:
+        classes = self.word_classes
+        return parse.add_when_read(classes.spelling_logprob, sentence.tokens) if classes else parse
 
     def spelled(self, tokens: Sequence[Any]) -> float:
         """What the tokens' spelling adds to the log weight of each of their trees."""

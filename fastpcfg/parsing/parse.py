@@ -1,16 +1,23 @@
 """What parsing one sentence gives."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from fastpcfg.trees.tree import Tree
 
 
+class _Deferring:
+    """A slot that is no field of the dataclass."""
+
+    __slots__ = ("_deferred",)
+    _deferred: tuple[float, Callable[[Sequence[Any]], float], Sequence[Any]]
+
+
 @dataclass(slots=True)
-class Parse:
+class Parse(_Deferring):
     """A tree and the natural log of its weight, or else the reason why there is none.
 
     `items` is the number of chart items that the search built. `derivation` is the derivation
@@ -25,6 +32,22 @@ class Parse:
     items: int = 0
     derivation: Tree | None = None
     offsets: list[tuple[int, int]] | None = None
+
+    def add_when_read(self, score: Callable[[Sequence[Any]], float], tokens: Sequence[Any]) -> Self:
+        """Adds `score(tokens)` to `logprob`, at no cost to a caller who wants only the tree."""
+        tokens = tokens.copy() if isinstance(tokens, list) else tokens
+        self._deferred = self.logprob, score, tokens  # type: ignore[misc]
+        del self.logprob
+        return self
+
+    if not TYPE_CHECKING:  # or any misspelled attribute would pass
+
+        def __getattr__(self, name: str) -> float:
+            if name != "logprob":
+                return object.__getattribute__(self, name)
+            logprob, score, tokens = self._deferred
+            self.logprob = logprob + score(tokens)
+            return self.logprob
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Quicker than the default, for the process that gathers a cluster's results."""

@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 
 CHARACTERS = 0x110000
 # At most this many known words teach the spelling, each once, so that the rare ones prevail.
-WORDS_LEARNED = 12_000
+WORDS_LEARNED = 20_000
 # The commonest characters are symbols of their own. Then come one for all the others, and a word's edge.
 OTHER, EDGE, SYMBOLS = 46, 47, 48
+# How much more than Witten and Bell a history leaves to the shorter one. It was tuned on news text.
+SMOOTHING = 3
 # What is set aside for a spelling that nothing else accounts for.
 SURPRISE = 1e-5
 # The odds of a known word in capitals against the word as it is known, by Context.
@@ -164,7 +166,7 @@ class Letters:
         counts[:, EDGE, EDGE] = 0  # the second space between two words
         table = np.full(SYMBOLS, 1 / SYMBOLS)
         for order in counts.sum((0, 1)), counts.sum(0), counts:
-            kinds = np.maximum(np.count_nonzero(order, axis=-1, keepdims=True), 1)
+            kinds = SMOOTHING * np.maximum(np.count_nonzero(order, axis=-1, keepdims=True), 1)
             table = (order + kinds * table) / (order.sum(-1, keepdims=True) + kinds)
         self._table = np.log(table).ravel().data
 

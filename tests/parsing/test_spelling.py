@@ -101,3 +101,12 @@ def test_nonsense_costs_more_than_a_rare_word(english):
     words = "man", "lawyer", "milkmaid", "xqzzyblorf"
     bits = [english.surprisal(["I", "saw", "the", word])[3] for word in words]
     assert bits == sorted(bits) and bits[3] > 50
+
+
+def test_a_parse_keeps_its_probability_whatever_is_done_before_it_is_read():
+    parser, tokens = Parser(model_of("markov")), [word.upper() for word in TREES[0].leaves()]
+    changed, copied, expected = (parser.parse(tokens) for _ in range(3))
+    changed.tokens.clear()
+    assert changed.logprob == expected.logprob > -math.inf
+    assert pickle.loads(pickle.dumps(copied)) == expected
+    assert not hasattr(expected, "logprobs")

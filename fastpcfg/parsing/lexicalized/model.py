@@ -84,10 +84,8 @@ class LexicalizedModel(Model):
 
     def parses(self, sentence: Sentence, derivations: Derivations | None) -> Iterator[Parse]:
         """At least one, best first. Without derivations it is the guide's: a tree, or why none fits."""
-        spelled = self.guide.word_classes.spelling_logprob(sentence.tokens)
         for parse in self._unspelled(sentence, derivations):
-            parse.logprob += spelled
-            yield parse
+            yield self.guide.model.with_spelling(parse, sentence)
 
     def _unspelled(self, sentence: Sentence, derivations: Derivations | None) -> Iterator[Parse]:
         if derivations is None:

@@ -52,8 +52,8 @@ class TigModel(GrammarModel):
             return super().finish(sentence, derivation, encoded)
         tokens, nodes = encoded.words(entries) if encoded else sentence.tokens, memoryview(codes).cast("i")
         steps = marked_derivation(from_codes(nodes, self._marks, tokens))
-        logprob += self.spelled(sentence.tokens)
-        return Parse(tokens, from_codes(nodes, self.labels, tokens), logprob, None, items, steps)
+        parse = Parse(tokens, from_codes(nodes, self.labels, tokens), logprob, None, items, steps)
+        return self.with_spelling(parse, sentence)
 
     def restore(self, parse: Parse) -> Parse:
         """For a tree that was glued from pieces, or found under constraints."""
