@@ -8,7 +8,13 @@ from typing import Any
 
 import click
 
-from fastpcfg.cli.options import encoding_option, model_encoding_option, seed_option, threads_option
+from fastpcfg.cli.options import (
+    encoding_option,
+    model_encoding_option,
+    seed_option,
+    start_option,
+    threads_option,
+)
 from fastpcfg.cli.outputs import check_grammar_output, force_option
 from fastpcfg.cli.scheduler import cluster_at, scheduler_option
 from fastpcfg.errors import UnsupportedError
@@ -48,6 +54,7 @@ option = partial(click.option, show_default=True)
 @scheduler_option
 @encoding_option
 @model_encoding_option
+@start_option
 def command(
     sentences: str,
     model: str | None,
@@ -59,6 +66,7 @@ def command(
     scheduler: str | None,
     encoding: str | None,
     model_encoding: str | None,
+    start: str | None,
     **options: Any,
 ) -> None:
     """Re-estimate a grammar's probabilities from sentences.
@@ -77,12 +85,14 @@ def command(
         raise click.UsageError("give either -m GRAMMAR, or --nonterminals N for a random grammar")
     inputs = [sentences, *(files_of(model) if model else [])]
     check_grammar_output(output, inputs, force)
+    if start and not model:
+        raise click.UsageError("--start needs a grammar, with -m")
     if model and is_model_file(model):
         raise UnsupportedError(f"{model} is a trained model, and em takes a grammar file")
 
     corpus = dict(read_sentences(sentences, encoding, brackets))
     if model:
-        grammar = Grammar.load(model, encoding=model_encoding)
+        grammar = Grammar.load(model, encoding=model_encoding, start=start)
     else:
         words = chain.from_iterable(sentence.tokens for sentence in corpus.values())
         grammar = random_grammar(words, nonterminals or 0, tags, options["seed"])

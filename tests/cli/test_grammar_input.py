@@ -25,6 +25,12 @@ def test_start_chooses_another_root(arguments, expected, run, tmp_path):
     assert expected in run(*arguments, "g.txt", "--start", "NP", input="tea\n").stdout
 
 
+def test_em_learns_from_the_chosen_start(run, tmp_path):
+    (tmp_path / "g.txt").write_text(GRAMMAR)
+    run("em", "-", "-m", "g.txt", "--start", "NP", "-o", "out.pcfg", input="tea\n")
+    assert fastpcfg.Grammar.load(tmp_path / "out.pcfg").start == "NP"
+
+
 def test_start_is_for_grammar_files(tmp_path):
     (tmp_path / "g.tig").write_text("a: (S NP! purr)\n\ufeffb: (NP cats)\n", "utf-8")
     assert str(fastpcfg.load(tmp_path / "g.tig", start="NP").parse(["cats"]).tree) == "(NP cats)"

@@ -92,6 +92,13 @@ def test_comments_beside_the_tag_for_pounds(rules, tmp_path):
     assert grammar == Grammar.from_string("S -> N {'#'} N [1]\nN -> 'a' [1]\n{'#'} -> '#' [1]")
 
 
+@pytest.mark.parametrize("format", ["bitpar", "discodop"])
+def test_penn_tags_are_saved_as_they_are(format, tmp_path):
+    grammar = Grammar.from_string("S -> {'#'} [1]\n{'#'} -> {'%'} [1]\n{'%'} -> A [1]\nA -> '#' [1]")
+    grammar.save(tmp_path / "a.rules", format)
+    assert Grammar.load(tmp_path / "a.rules") == grammar
+
+
 def test_johnsons_weight_is_saved_alone(tmp_path):
     TOY.save(tmp_path / "a.lt")
     assert (tmp_path / "a.lt").read_text().startswith("0.8\tS --> NP VP\n")

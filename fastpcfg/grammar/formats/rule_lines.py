@@ -1,7 +1,7 @@
 """The one reader for a rule a line, with or without an arrow, and with its weight first or last."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -38,7 +38,7 @@ _Rule = tuple[int, list[float], str, list[str]]
 
 
 def layout_of(text: str, format: str | None = None) -> Layout:
-    matches = re.finditer(r"^[^\S\n]*+([^#%\s].*)", text, re.MULTILINE)
+    matches = re.finditer(r"^[^\S\n]*+(?!% ?start\s|%weighted\s)([^#\s].*)", text, re.MULTILINE)
     lines = [match[1][:1000] for match in islice(matches, _SAMPLE_LINES)]
     lines = [line for line in lines if _ARROW.match(line) or not _START.fullmatch(line.strip())]
     arrows = [match for line in lines if (match := _ARROW.match(line))]
@@ -47,7 +47,7 @@ def layout_of(text: str, format: str | None = None) -> Layout:
         lines = [match.string for match in arrows]
         first = any(len(match.string[: match.start(1)].split()) > 1 for match in arrows)
     else:
-        first = any(NUMBER.fullmatch(line.split()[0]) for line in lines[:2])
+        first = any(NUMBER.fullmatch(line.split()[0]) for line in lines[: 1 if format else 2])
     endings = [_LAST_WEIGHT.search(_before_comment(line)) for line in lines]
     decimals = [bool(ending and not ending[1]) for ending in endings]
     if first:
@@ -86,7 +86,7 @@ class _Reader:
             self.lines = [line.partition("#")[0] for line in self.lines]
         self.layout = layout_of("\n".join(self.lines), format)
         self.verbatim = self.layout.arrow == "-->" and bool(_ZERO_COLUMN.fullmatch(text))
-        self.split = fields_of if self.verbatim else str.split
+        self.split: Callable[[str], list[str]] = fields_of if self.verbatim else str.split
         if self.layout.quotes:
             self.split = _QUOTED_OR_BARE.findall
         self.start: tuple[int, str] | None = None
@@ -113,7 +113,7 @@ class _Reader:
                 rhs = list(map(symbols.__getitem__, children))
             elif layout.quotes:
                 rhs = [~terminals[c[1:-1]] if _QUOTED.fullmatch(c) else symbols[c] for c in children]
-            elif children == [parent] and not (self.verbatim or any(map(str.isalnum, parent))):
+            elif children == [parent] and not (self.format or self.verbatim or any(map(str.isalnum, parent))):
                 rhs = [~terminals[parent]]  # punctuation that is its own tag, as in the Penn Treebank
             else:
                 rhs = [symbols[name] if name in parents else ~terminals[name] for name in children]
@@ -187,6 +187,8 @@ class _Reader:
         """Whether a line is a rule for the Penn tag #, and no comment."""
         if self.layout.arrow:
             return fields[:2] == ["#", self.layout.arrow]
+        if self.format == "discodop" and self.layout.weight_last:
+            return len(fields) in (4, 5) and fields[-2] in ("0", "01", "10")
         return (
             self.layout.weight_last
             and len(fields) == 3
@@ -196,7 +198,9 @@ class _Reader:
         )
 
     def _is_header(self, number: int, line: str, after_rule: str) -> bool:
-        if _ARROW.match(line[:1000]):
+        if _ARROW.match(line[:1000]) or NUMBER.fullmatch(line.split(None, 1)[0]):
+            return False
+        if self.layout.weight_last and not self.layout.arrow and _LAST_WEIGHT.search(line):
             return False
         content = " ".join(line.partition("#")[0].split())
         if content == "%weighted":
