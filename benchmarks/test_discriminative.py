@@ -14,10 +14,10 @@ from timing import timed
 import fastpcfg
 from fastpcfg.evaluation.parseval import evaluate
 from fastpcfg.evaluation.significance import paired_bootstrap
-from fastpcfg.parsing.loglinear.combined import CombinedModel
+from fastpcfg.models.combined.model import CombinedModel
 from fastpcfg.reranking import oracle_trees, train_reranked, train_reranker
-from fastpcfg.training.reranking.jackknife import lists_of
-from fastpcfg.training.reranking.learners import LEARNERS
+from fastpcfg.reranking.jackknife import lists_of
+from fastpcfg.reranking.learners import LEARNERS
 from fastpcfg.trees.cleaning import read_treebank
 
 BASES = {"markov": ("markov", {}), "one grammar": ("latent", {"grammars": 1}), "latent": ("latent", {})}

@@ -12,7 +12,7 @@ from workloads import training_and_held_out
 
 import fastpcfg
 from fastpcfg.evaluation.parseval import evaluate
-from fastpcfg.training.kinds import KINDS
+from fastpcfg.models.kinds import KINDS
 
 PAGE = Path(__file__).parents[1] / "docs" / "models.md"
 HEADER = (

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fastpcfg.errors import FastpcfgError as FastpcfgError
+    from fastpcfg.grammar.adjoining.grammar import TreeGrammar as TreeGrammar
     from fastpcfg.grammar.grammar import Grammar as Grammar
-    from fastpcfg.grammar.tag.grammar import TreeGrammar as TreeGrammar
+    from fastpcfg.models.kinds import train as train
+    from fastpcfg.parser import Parser as Parser
+    from fastpcfg.parser import load as load
     from fastpcfg.parsing.chart import Chart as Chart
     from fastpcfg.parsing.parse import Parse as Parse
-    from fastpcfg.parsing.parser import Parser as Parser
-    from fastpcfg.parsing.parser import load as load
     from fastpcfg.parsing.sentence import Lattice as Lattice
     from fastpcfg.parsing.sentence import Sentence as Sentence
     from fastpcfg.training.em import em as em
-    from fastpcfg.training.kinds import train as train
     from fastpcfg.trees.tree import Tree as Tree
 
 # Imported on first use, so that each command pays only for what it needs.
@@ -24,13 +24,13 @@ _HOMES = {
     "Grammar": "grammar.grammar",
     "Lattice": "parsing.sentence",
     "Parse": "parsing.parse",
-    "Parser": "parsing.parser",
+    "Parser": "parser",
     "Sentence": "parsing.sentence",
     "Tree": "trees.tree",
-    "TreeGrammar": "grammar.tag.grammar",
+    "TreeGrammar": "grammar.adjoining.grammar",
     "em": "training.em",
-    "load": "parsing.parser",
-    "train": "training.kinds",
+    "load": "parser",
+    "train": "models.kinds",
 }
 __all__ = list(_HOMES)
 

@@ -13,7 +13,7 @@ from every_kind import KINDS, TREES, model_of, sentences_for
 from examples import CATALAN, KITCHEN
 
 from fastpcfg import Grammar, Parser
-from fastpcfg.parsing.grammar_model import GrammarModel
+from fastpcfg.exact.model import GrammarModel
 from fastpcfg.parsing.model_file import load_model
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals, devices and rlimits")

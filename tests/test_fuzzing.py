@@ -17,7 +17,7 @@ from fastpcfg import FastpcfgError, Grammar, Parser, Tree, TreeGrammar
 from fastpcfg.evaluation import evalb
 from fastpcfg.evaluation.evalb_parameters import Parameters
 from fastpcfg.grammar.formats import table
-from fastpcfg.parsing.reranking.lists import read_lists
+from fastpcfg.reranking.lists import read_lists
 from fastpcfg.trees.conversion import read_any
 from fastpcfg.trees.formats import FORMATS
 from fastpcfg.trees.heads import HeadRules

@@ -8,8 +8,8 @@ from toy_treebank import toy_trees
 import fastpcfg
 from fastpcfg import Lattice, Sentence
 from fastpcfg.errors import UnsupportedError
-from fastpcfg.parsing.grammar_model import GrammarModel
-from fastpcfg.training.kinds import KINDS, options_of
+from fastpcfg.exact.model import GrammarModel
+from fastpcfg.models.kinds import KINDS, options_of
 
 TREES = toy_trees(40)
 TREE = next(tree for tree in TREES if len(tree.leaves()) == 5)

@@ -18,9 +18,9 @@ from fastpcfg.cli.options import (
 from fastpcfg.cli.outputs import check_grammar_output, force_option
 from fastpcfg.cli.scheduler import cluster_at, scheduler_option
 from fastpcfg.errors import UnsupportedError
+from fastpcfg.exact.model import GrammarModel
 from fastpcfg.grammar.formats.table import file_contents, files_of
 from fastpcfg.grammar.grammar import Grammar
-from fastpcfg.parsing.grammar_model import GrammarModel
 from fastpcfg.parsing.model_file import is_model_file
 from fastpcfg.parsing.sentence import Sentence
 from fastpcfg.training.checkpoints import checkpoint_beside

@@ -8,7 +8,7 @@ import click
 
 from fastpcfg.cli.grammar_input import grammar_options, load_grammar
 from fastpcfg.cli.options import seed_option
-from fastpcfg.grammar.generation import best_trees, sample_sentences, sample_trees
+from fastpcfg.grammar.analysis.generation import best_trees, sample_sentences, sample_trees
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.trees.formats import FORMATS
 from fastpcfg.trees.tree import Tree, escape

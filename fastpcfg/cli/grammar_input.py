@@ -8,11 +8,11 @@ import click
 from fastpcfg.cli.options import encoding_option, start_option
 from fastpcfg.errors import UnsupportedError
 from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.parser import refuse_start
 from fastpcfg.parsing.model_file import is_model_file, load_model
-from fastpcfg.parsing.parser import refuse_start
 
 if TYPE_CHECKING:
-    from fastpcfg.parsing.grammar_model import GrammarModel
+    from fastpcfg.exact.model import GrammarModel
 
 
 def grammar_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -44,7 +44,7 @@ def load_grammar(
         raise click.UsageError("name one grammar file or trained model")
     trained = None
     if is_model_file(path):
-        from fastpcfg.parsing.grammar_model import GrammarModel
+        from fastpcfg.exact.model import GrammarModel
 
         refuse_start(start)
         loaded = load_model(path)

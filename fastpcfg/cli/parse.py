@@ -23,9 +23,9 @@ from fastpcfg.cli.options import (
 )
 from fastpcfg.cli.scheduler import cluster_at, scheduler_option
 from fastpcfg.cli.sentence_input import arrivals, file_argument, tokenized_option
+from fastpcfg.parser import Parser, load
 from fastpcfg.parsing.model import SEARCHES
 from fastpcfg.parsing.parse import Parse
-from fastpcfg.parsing.parser import Parser, load
 from fastpcfg.trees.formats import FORMATS
 
 SEARCH_OPTIONS: dict[str, type] = {

@@ -24,9 +24,9 @@ from fastpcfg.evaluation.oracle import oracle_trees
 from fastpcfg.evaluation.parseval import evaluate
 from fastpcfg.limits import RERANKED_TREES
 from fastpcfg.parsing.parse import Parse
-from fastpcfg.parsing.reranking.features import BASE_SCORES, FeatureFunction
-from fastpcfg.parsing.reranking.lists import read_lists
-from fastpcfg.parsing.reranking.model import load_reranker
+from fastpcfg.reranking.features import BASE_SCORES, FeatureFunction
+from fastpcfg.reranking.lists import read_lists
+from fastpcfg.reranking.model import load_reranker
 from fastpcfg.training.checkpoints import checkpoint_beside
 from fastpcfg.trees.brackets import tree_files
 from fastpcfg.trees.formats import FORMATS
@@ -101,7 +101,7 @@ def train(
       fastpcfg rerank train train.mrg -o my.model --kind markov --learner boosting --feature mine.py:depth
       fastpcfg rerank train train.mrg -o theirs.model --lists train.nbest
     """
-    from fastpcfg.training.reranking.training import train_reranked, train_reranker
+    from fastpcfg.reranking.training import train_reranked, train_reranker
 
     source = click.get_current_context().get_parameter_source
     if lists and {source(name) for name in ("kind", "settings", "k", "folds")} != {ParameterSource.DEFAULT}:

@@ -20,9 +20,9 @@ from fastpcfg.cli.options import (
     start_option,
     threads_option,
 )
+from fastpcfg.cli.scores import Score, Tally, score_sentences, score_trees
 from fastpcfg.cli.sentence_input import arrivals, file_argument, tokenized_option
-from fastpcfg.parsing.parser import load
-from fastpcfg.parsing.scores import Score, Tally, score_sentences, score_trees
+from fastpcfg.parser import load
 
 SEPARATORS = {"tsv": "\t", "csv": ","}
 COLUMNS = ["sentence", "position", "word", "surprisal", "unknown", "end"]

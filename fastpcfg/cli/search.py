@@ -23,12 +23,12 @@ from fastpcfg.trees.brackets import check_most_are_read, costs_a_tree, tree_file
 from fastpcfg.trees.cleaning import scan_cleaned
 from fastpcfg.trees.formats import scan_any
 from fastpcfg.trees.heads import HeadRules
+from fastpcfg.trees.pattern.output import WRITERS, Found
 from fastpcfg.trees.search import matcher
-from fastpcfg.trees.search_output import WRITERS, Found
 from fastpcfg.trees.tree import Tree
 
 if TYPE_CHECKING:
-    from fastpcfg.parsing.parser import Parser
+    from fastpcfg.parser import Parser
 
 # A file, a line or sentence number, and a tree or the reason why there is none.
 Source = Iterator[tuple[str, int, Tree | str]]
@@ -90,7 +90,7 @@ def command(
     compiled = matcher(pattern, HeadRules.load(heads, encoding))
     files = tree_files(inputs or "-", show_flaw)
     if text or tokenized or model or start:
-        from fastpcfg.parsing.parser import load
+        from fastpcfg.parser import load
 
         source = _parsed(
             files,

@@ -17,7 +17,7 @@ from fastpcfg.cli.options import (
 from fastpcfg.cli.outputs import check_model_output, force_option, with_option_files
 from fastpcfg.cli.scheduler import cluster_at, scheduler_option
 from fastpcfg.cli.tree_input import Flaws, keep_functions_option, show_flaw
-from fastpcfg.training import kinds
+from fastpcfg.models import kinds
 from fastpcfg.training.checkpoints import checkpoint_beside
 from fastpcfg.trees.brackets import check_most_are_read, tree_files
 from fastpcfg.trees.cleaning import read_treebank

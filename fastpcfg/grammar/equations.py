@@ -3,9 +3,9 @@
 import numpy as np
 
 from fastpcfg.arrays import owners
+from fastpcfg.grammar.analysis.spectrum import spectral_radius
+from fastpcfg.grammar.fixed_point import System
 from fastpcfg.grammar.rules import take_rules, without_terminals
-from fastpcfg.grammar.spectrum import spectral_radius
-from fastpcfg.kernels.fixed_point import System
 from fastpcfg.kernels.graphs import components, group, productive_rules
 
 

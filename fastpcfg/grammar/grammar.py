@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 
 from fastpcfg.errors import GrammarError
 from fastpcfg.files import StrPath
+from fastpcfg.grammar.rule_checks import first_bad_weight, first_copies, first_improper, indices_fit
 from fastpcfg.grammar.rules import Draft, Rule, Terminal, take_rules
-from fastpcfg.kernels.rule_checks import first_bad_weight, first_copies, first_improper, indices_fit
 
 if TYPE_CHECKING:
-    from fastpcfg.grammar.inspection import Inspection
+    from fastpcfg.grammar.analysis.inspection import Inspection
     from fastpcfg.trees.tree import Tree
 
 # How far from 1 a symbol's probabilities may sum, as in NLTK.
@@ -213,25 +213,25 @@ class Grammar:
 
     def renormalized(self) -> "Grammar":
         """The tight PCFG with the same distribution over finite trees. Useless rules are left out."""
-        from fastpcfg.grammar.partition import renormalized
+        from fastpcfg.grammar.analysis.partition import renormalized
 
         return renormalized(self)
 
     def conditional_pcfg(self) -> "Grammar":
         """A PCFG with the same distribution of trees given a sentence, even if `renormalized` fails."""
-        from fastpcfg.grammar.conditional import conditional_pcfg
+        from fastpcfg.grammar.analysis.conditional import conditional_pcfg
 
         return conditional_pcfg(self)
 
     def chomsky_normal_form(self) -> "Grammar":
         """A grammar in Chomsky normal form that gives each sentence the same total weight."""
-        from fastpcfg.grammar.normal_form import chomsky_normal_form
+        from fastpcfg.grammar.analysis.normal_form import chomsky_normal_form
 
         return chomsky_normal_form(self)
 
     def inspect(self) -> "Inspection":
         """Whether the grammar is proper and tight, its expected length, its useless symbols and more."""
-        from fastpcfg.grammar.inspection import inspect
+        from fastpcfg.grammar.analysis.inspection import inspect
 
         return inspect(self)
 
@@ -239,7 +239,7 @@ class Grammar:
         self, count: int | None, *, seed: int = 0, length: int | None = None, max_length: int | None = None
     ) -> Iterator["Tree"]:
         """Random trees, each as often as its share of the total weight. A `count` of None never ends."""
-        from fastpcfg.grammar.generation import sample_trees
+        from fastpcfg.grammar.analysis.generation import sample_trees
 
         return sample_trees(self, count, seed, length, max_length)
 
@@ -247,13 +247,13 @@ class Grammar:
         self, count: int | None, *, seed: int = 0, length: int | None = None, max_length: int | None = None
     ) -> Iterator[list[Hashable]]:
         """The leaves of the trees that `sample_trees` gives."""
-        from fastpcfg.grammar.generation import sample_sentences
+        from fastpcfg.grammar.analysis.generation import sample_sentences
 
         return sample_sentences(self, count, seed, length, max_length)
 
     def best_trees(self) -> Iterator[tuple["Tree", float]]:
         """Lazily, every tree with the log of its share of the total weight, the greatest first."""
-        from fastpcfg.grammar.generation import best_trees
+        from fastpcfg.grammar.analysis.generation import best_trees
 
         return best_trees(self)
 

@@ -12,17 +12,17 @@ import numpy as np
 
 from fastpcfg import limits
 from fastpcfg.errors import LimitError
+from fastpcfg.exact.lexicon import Encoded
+from fastpcfg.exact.model import GrammarModel
+from fastpcfg.exact.semirings import Derivation
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.kernels.interrupt import within
+from fastpcfg.nltk.cycle_free import cycle_free_trees
 from fastpcfg.nltk.grammars import read_productions
 from fastpcfg.nltk.identity import same_objects
 from fastpcfg.nltk.nodes import Converter
 from fastpcfg.parsing.batches import batches, refusal, run_batch
 from fastpcfg.parsing.chart import Chart
-from fastpcfg.parsing.cycle_free import cycle_free_trees
-from fastpcfg.parsing.engines import Derivation
-from fastpcfg.parsing.grammar_model import GrammarModel
-from fastpcfg.parsing.lexicon import Encoded
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.parsing.sentence import Sentence
 from fastpcfg.trees.tree import Tree

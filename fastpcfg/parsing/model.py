@@ -14,9 +14,9 @@ from fastpcfg.parsing.sentence import Sentence
 from fastpcfg.trees.tree import Tree
 
 if TYPE_CHECKING:
+    from fastpcfg.exact.language_model import LanguageModel
     from fastpcfg.parsing.archive import Archive
     from fastpcfg.parsing.chart import Chart
-    from fastpcfg.parsing.language_model import LanguageModel
 
 # Parses a batch of checked sentences, from any thread. A sentence that fails gets a
 # Parse with an error; a FastpcfgError or MemoryError makes the parser retry one at a time.

@@ -23,19 +23,19 @@ if TYPE_CHECKING:
     from fastpcfg.parsing.model import Model
 
 KINDS = {
-    "grammar": "fastpcfg.parsing.grammar_model:GrammarModel",
-    "plain": "fastpcfg.parsing.grammar_model:GrammarModel",
-    "markov": "fastpcfg.parsing.grammar_model:GrammarModel",
-    "left-corner": "fastpcfg.parsing.left_corner:LeftCornerModel",
-    "tig": "fastpcfg.parsing.tig.trained:TigModel",
-    "tag": "fastpcfg.parsing.tig.written:WrittenModel",
-    "latent": "fastpcfg.parsing.latent.model:LatentModel",
-    "lexicalized": "fastpcfg.parsing.lexicalized.model:LexicalizedModel",
-    "loglinear": "fastpcfg.parsing.loglinear.model:LogLinearModel",
-    "loglinear-rules": "fastpcfg.parsing.grammar_model:GrammarModel",
-    "combined": "fastpcfg.parsing.loglinear.combined:CombinedModel",
-    "reranked": "fastpcfg.parsing.reranking.model:RerankedModel",
-    "reranker": "fastpcfg.parsing.reranking.reranker:Reranker",
+    "grammar": "fastpcfg.exact.model:GrammarModel",
+    "plain": "fastpcfg.exact.model:GrammarModel",
+    "markov": "fastpcfg.exact.model:GrammarModel",
+    "left-corner": "fastpcfg.models.left_corner.model:LeftCornerModel",
+    "tig": "fastpcfg.models.tig.model:TigModel",
+    "tag": "fastpcfg.models.adjoining.written:WrittenModel",
+    "latent": "fastpcfg.models.latent.model:LatentModel",
+    "lexicalized": "fastpcfg.models.lexicalized.model:LexicalizedModel",
+    "loglinear": "fastpcfg.models.loglinear.model:LogLinearModel",
+    "loglinear-rules": "fastpcfg.exact.model:GrammarModel",
+    "combined": "fastpcfg.models.combined.model:CombinedModel",
+    "reranked": "fastpcfg.reranking.model:RerankedModel",
+    "reranker": "fastpcfg.reranking.reranker:Reranker",
 }
 
 VERSION = 1

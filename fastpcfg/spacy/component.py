@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 from spacy.util import minibatch, raise_error
 
 from fastpcfg.files import StrPath
-from fastpcfg.parsing.parser import Parser, load
+from fastpcfg.parser import Parser, load
 from fastpcfg.spacy.attributes import store, words_of
 
 MODEL_FILE = "model"

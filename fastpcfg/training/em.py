@@ -11,11 +11,11 @@ import numpy as np
 
 from fastpcfg.arrays import Floats
 from fastpcfg.errors import FastpcfgError
+from fastpcfg.exact.model import GrammarModel
 from fastpcfg.files import StrPath, check_output
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.parallel import Executor
 from fastpcfg.parsing.archive import Archive
-from fastpcfg.parsing.grammar_model import GrammarModel
 from fastpcfg.training.checkpoints import Checkpoint
 from fastpcfg.training.raw_corpus import RawCorpus
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from fastpcfg.arrays import Flags, Floats, Ints, ints
 from fastpcfg.errors import DivergenceError, FastpcfgError, LimitError, UnsupportedError
+from fastpcfg.exact.model import GrammarModel, by_length
 from fastpcfg.kernels.inputs import Batch
 from fastpcfg.parallel import Executor, shared_map
 from fastpcfg.parsing.batches import refusal
-from fastpcfg.parsing.grammar_model import GrammarModel, by_length
 from fastpcfg.parsing.sentence import Sentence, checked
 from fastpcfg.parsing.spans import crossing
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from fastpcfg.errors import TreeError
 from fastpcfg.trees.heads import ENGLISH, HeadRules
-from fastpcfg.trees.matching import Match, Matcher
-from fastpcfg.trees.pattern_program import Program
-from fastpcfg.trees.pattern_syntax import read_pattern
+from fastpcfg.trees.pattern.matching import Match, Matcher
+from fastpcfg.trees.pattern.program import Program
+from fastpcfg.trees.pattern.syntax import read_pattern
 from fastpcfg.trees.tree import Tree
 
 

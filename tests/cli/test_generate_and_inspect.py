@@ -4,7 +4,7 @@ import pytest
 from examples import KITCHEN
 
 from fastpcfg import Grammar, Tree
-from fastpcfg.training.kinds import train
+from fastpcfg.models.kinds import train
 
 TREES = [
     "(ROOT (S (NP (D the) (A old) (N cat)) (VP (V sat)) (. .)))",

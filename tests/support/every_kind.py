@@ -7,8 +7,8 @@ from toy_treebank import toy_trees
 from tree_grammars import COUNTING
 
 from fastpcfg import Grammar, Parser, TreeGrammar
-from fastpcfg.training import kinds
-from fastpcfg.training.reranking.training import train_reranked
+from fastpcfg.models import kinds
+from fastpcfg.reranking.training import train_reranked
 
 TREES = toy_trees(30)
 KINDS = [*kinds.KINDS, "loglinear-rules", "reranked", "grammar", "tag"]

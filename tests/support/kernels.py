@@ -1,7 +1,7 @@
 """Parsers that are held to one kernel, so that tests reach each on small grammars."""
 
 from fastpcfg import Parser
-from fastpcfg.parsing.engines import WARM_UP_SPANS
+from fastpcfg.exact.semirings import WARM_UP_SPANS
 
 KERNELS = ["lanes", "cells"]
 

@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 from toy_treebank import odd_trees, toy_trees
 
-from fastpcfg.training.kinds import train
+from fastpcfg.models.kinds import train
 from fastpcfg.trees.tree import Tree
 
 
@@ -17,9 +17,9 @@ def toy_model():
 
 def split_model(trees, rounds):
     """A model whose one grammar is split this often, whether or not that pays."""
-    from fastpcfg.parsing.latent.model import LatentModel
-    from fastpcfg.training.latent.counts import Counts
-    from fastpcfg.training.latent.product import prepare
+    from fastpcfg.models.latent.model import LatentModel
+    from fastpcfg.models.latent.training.counts import Counts
+    from fastpcfg.models.latent.training.product import prepare
 
     model = train(trees, "latent", grammars=1, passes=1)
     treebank, random = prepare(trees)[0], np.random.default_rng(0)

@@ -10,7 +10,7 @@ from examples import KITCHEN_SENTENCE as SENTENCE
 
 from fastpcfg import FastpcfgError, Grammar, Parser, Sentence, em
 from fastpcfg.errors import LimitError, ModelError
-from fastpcfg.parsing.engines import Sums
+from fastpcfg.exact.semirings import Sums
 from fastpcfg.training import random_grammar as unknown
 from fastpcfg.training import raw_corpus
 

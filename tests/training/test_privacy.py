@@ -2,9 +2,9 @@ import pytest
 from toy_treebank import toy_trees
 
 from fastpcfg import Tree
-from fastpcfg.training import kinds
+from fastpcfg.models import kinds
+from fastpcfg.reranking.training import train_reranked
 from fastpcfg.training.privacy import is_private
-from fastpcfg.training.reranking.training import train_reranked
 
 SECRETS = ["linktr.ee/janeroe", "janeroe.co.uk/cv", "key_janeroe7qzvtkwp", "janeroeQzVtKwPxYb"]
 

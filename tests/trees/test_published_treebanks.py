@@ -7,7 +7,7 @@ import pytest
 
 import fastpcfg
 from fastpcfg import FastpcfgError, Tree
-from fastpcfg.training.reranking.training import train_reranked
+from fastpcfg.reranking.training import train_reranked
 from fastpcfg.trees import brackets
 from fastpcfg.trees.brackets import read_trees
 from fastpcfg.trees.cleaning import clean, read_treebank, words_only

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from fastpcfg.errors import TreeError
-from fastpcfg.trees.pattern_syntax import PatternError
+from fastpcfg.trees.pattern.syntax import PatternError
 from fastpcfg.trees.search import search
 from fastpcfg.trees.tree import Tree
 

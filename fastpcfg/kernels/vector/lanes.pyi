@@ -1,7 +1,7 @@
 import numpy as np
 
 from fastpcfg.arrays import Floats, Ints
-from fastpcfg.kernels.forest import Derivations, Forest, Graph
+from fastpcfg.kernels.chart_reader import Derivations, Forest, Graph
 from fastpcfg.kernels.inputs import Batch, Lexicon, Probes
 
 class Program:

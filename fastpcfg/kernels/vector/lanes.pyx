@@ -4,7 +4,7 @@ Batches are sorted by length, and are plain sentences rather than lattices. A re
 that this program's numbers did not suffice for the sentence.
 """
 
-from fastpcfg.kernels.forest cimport Derivations, Forest, Graph
+from fastpcfg.kernels.chart_reader cimport Derivations, Forest, Graph
 from fastpcfg.kernels.simd cimport simd_flush_to_zero, simd_restore
 
 include "lanes_semirings.pxi"

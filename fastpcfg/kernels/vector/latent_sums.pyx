@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from fastpcfg.kernels.interrupt cimport tick
-from fastpcfg.kernels.latent_forest cimport STAY, WORD, Edge, exponent_of, power_of_two
+from fastpcfg.kernels.edges cimport STAY, WORD, Edge, exponent_of, power_of_two
 from fastpcfg.kernels.memory cimport Buffer, release, reserve_aligned
 from fastpcfg.kernels.simd cimport F32x16, f32_add, f32_fill, f32_load, f32_mul, f32_store, f32_sum
 

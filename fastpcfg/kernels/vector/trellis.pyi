@@ -1,5 +1,5 @@
 from fastpcfg.arrays import Floats
-from fastpcfg.kernels.forest import Derivations, Forest, Graph
+from fastpcfg.kernels.chart_reader import Derivations, Forest, Graph
 from fastpcfg.kernels.inputs import Batch, Probes
 
 class Program:

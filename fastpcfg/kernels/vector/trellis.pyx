@@ -9,7 +9,7 @@ cimport cython
 from libc.math cimport fabs, floor, log
 from libc.string cimport memset
 
-from fastpcfg.kernels.forest cimport Derivations, Forest, Graph
+from fastpcfg.kernels.chart_reader cimport Derivations, Forest, Graph
 from fastpcfg.kernels.inputs cimport (
     Batch, Lexicon, Probes, Words, any_pointer, double_pointer, int_pointer, on_grid
 )

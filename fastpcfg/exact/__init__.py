@@ -1,0 +1,1 @@
+"""Parsing with every tree of one grammar."""

@@ -1,0 +1,459 @@
+# The walk with a beam on each cell. An item's merit is its cost plus a guess at what lies outside it:
+# a constant, a cost for each of its neighbours, and after a coarse pass the outside cost of its class.
+
+from libc.stdint cimport uint16_t
+
+from fastpcfg.exact.context cimport Context, Surroundings
+from fastpcfg.kernels.heap cimport Heap, heap_pop, heap_push
+from fastpcfg.kernels.values cimport SATURATED
+
+cdef enum:
+    # A right operand of more products than this finds them in a table by left operand.
+    FEW_JOINS = 6
+    JOIN_TABLE_CELLS = 1 << 22
+    # In nats: the most that an item is expected to gain from its neighbours, and a split from its parent.
+    NEIGHBOURS_GAIN = 3
+    PARENTS_GAIN = 5
+
+cdef struct Guess:
+    float cost
+    int symbol, kind
+
+cdef struct Use:
+    Guess guess  # with the use's own cost
+    int row
+    double cost
+
+cdef struct Pair:
+    Guess best_use
+    int row
+    uint64_t classes  # a bit for each that it can build, modulo 64
+
+cdef struct Role:
+    # As a right operand: the classes that it can help to build, its line in the table or less than 0, its joins.
+    uint64_t classes
+    int left_place, line, first_join, stop_join
+
+cdef struct Operand:
+    double cost
+    uint64_t classes
+    float merit  # without the cell's part
+    int place  # among the left operands, or of a right one's line in the table
+    int first_join, stop_join
+
+cdef struct Survivors:
+    int first, n_lefts, stop  # a cell's operands, the left ones first
+    float best_left, best_right
+
+cdef struct Hit:
+    double cost
+    int row
+
+cdef struct Outlook:
+    # The cell's part of every guess, and the worst merit that it takes.
+    const float* before
+    const float* after
+    const float* by_class
+    float least, spread, limit
+    uint64_t classes  # a bit for each that may be built, modulo 64
+
+
+cdef inline float merit_of(const Outlook* outlook, const Guess* guess, double cost) noexcept nogil:
+    cdef float neighbours = outlook.before[guess.symbol] + outlook.after[guess.symbol]
+    return <float>cost + guess.cost + outlook.by_class[guess.kind] + neighbours
+
+
+@cython.final
+cdef class Guesses:
+    """For a network without hooks: each node's constant, its place in the context, its class and its count.
+
+    Products and left operands are numbered again, commonest first, which keeps the busy ones in a cache.
+    """
+
+    cdef Circuit circuit
+    cdef Context context
+    cdef object arrays
+    cdef const Guess* of_row
+    cdef const Use* uses  # best first
+    cdef const Pair* pairs
+    cdef const Role* roles  # of each row
+    cdef const int* join_left
+    cdef const int* join_pair
+    cdef const int* join_table  # by right and left operand, the pair or -1
+
+    def __init__(self, network, edges, size_t byte_limit, Context context, cost, symbol, kind, counts):
+        edges = edges.take((edges.cost + cost[edges.parent]).argsort(kind="stable"))
+        self.circuit, self.context = Circuit(network, edges, np.empty(0, int), byte_limit), context
+        first_use, use_row, factors, first_join, join_left, join_row, left_place = self.circuit.arrays[:7]
+        size, n_left, nodes = self.circuit.size, self.circuit.n_left, self.circuit.rows.argsort()
+        of_row = records(GUESS, cost[nodes], symbol[nodes], kind[nodes])
+        of_use = of_row[np.append(use_row, 0)]
+        of_use["f0"][: len(factors)] += factors
+        uses = records([GUESS, "i4", "f8"], of_use[: len(factors)], use_row, factors)
+
+        above, joins, counts = np.zeros(size, np.uint64), np.diff(first_join), counts[nodes]
+        bits = np.uint64(1) << (of_row["f2"][use_row] % 64).astype(np.uint64)
+        np.bitwise_or.at(above, np.arange(size).repeat(np.diff(first_use)), bits)
+        rights = np.arange(size).repeat(joins)
+        np.bitwise_or.at(above, rights, above[join_row])
+        join_pair, places = rank_of(counts[join_row]), np.append(rank_of(counts[left_place >= 0]), np.int32(-1))
+        products, join_left = join_row[join_pair.argsort()], places[join_left]
+        pairs = records([GUESS, "i4", "u8"], of_use[first_use[products]], products, above[products])
+
+        tabled = (-joins).argsort()[: min(np.count_nonzero(joins > FEW_JOINS), JOIN_TABLE_CELLS // (n_left + 1))]
+        line, table = np.full(size, -1), np.full((len(tabled) + 1, n_left + 1), -1, np.int32)
+        line[tabled] = np.arange(len(tabled))
+        table[line[rights], join_left] = join_pair
+        roles = records(
+            "u8 i4 i4 i4 i4".split(), above * (joins > 0), places[left_place], line * (n_left + 1),
+            first_join[: size], first_join[1:],
+        )
+        self.arrays = of_row, uses, pairs, roles, join_left, join_pair, table
+        self.of_row, self.uses = <Guess*>any_pointer(of_row), <Use*>any_pointer(uses)
+        self.pairs, self.roles = <Pair*>any_pointer(pairs), <Role*>any_pointer(roles)
+        self.join_left, self.join_pair = int_pointer(join_left), int_pointer(join_pair)
+        self.join_table = int_pointer(table)
+
+
+cdef object GUESS = np.dtype("f4, i4, i4")
+
+
+cdef object records(types, first, second, third, fourth=None, fifth=None):
+    """An array of structs from its columns."""
+    result = np.empty(len(first), types if types is GUESS else [("", kind) for kind in types])
+    for field, column in zip(result.dtype.names, (first, second, third, fourth, fifth)):
+        result[field] = column
+    return result
+
+
+cdef object rank_of(counts):
+    return (-counts).argsort(kind="stable").argsort().astype(np.int32)
+
+
+@cython.final
+cdef class Beam:
+    """A chart in which only the best items of a cell, by number and by merit, go on to wider cells."""
+
+    cdef Chart chart
+    cdef Guesses guesses
+    cdef size_t width
+    cdef float threshold
+    cdef Heap heap
+    cdef Buffer cell_buffer, class_buffer, pair_buffer, operand_buffer
+    cdef Survivors* survivors
+    cdef int n_operands
+
+    # The guesses come from all of the neighbours' tags, or from a coarse pass and its best tags.
+    cdef Surroundings around
+    cdef const uint16_t* margins
+    cdef int* columns  # of each position, from the one before the first
+    cdef int n_classes
+    cdef float unit
+    cdef const float* class_costs
+
+    # For the open cell: each product's cost so far, the products that have one, and scratch lists.
+    cdef Outlook outlook
+    cdef double* pair_costs
+    cdef int* pairs
+    cdef int* chosen
+    cdef Hit* hits
+    cdef Operand* near
+
+    def __init__(self, Guesses guesses, size_t width, float threshold, int n_classes):
+        cdef size_t size = guesses.circuit.size + 1, row
+        self.chart, self.guesses = Chart(guesses.circuit), guesses
+        self.width, self.threshold, self.n_classes = width, threshold, n_classes
+        self.outlook.by_class = <float*>zeroed(&self.class_buffer, n_classes * sizeof(float))
+        self.pair_costs = <double*>reserve(
+            &self.pair_buffer, size * (sizeof(double) + sizeof(Hit) + sizeof(Operand) + 2 * sizeof(int))
+        )
+        self.hits = <Hit*>(self.pair_costs + size)
+        self.near = <Operand*>(self.hits + size)
+        self.pairs = <int*>(self.near + size)
+        self.chosen = self.pairs + size
+        for row in range(size):
+            self.pair_costs[row] = INFINITY
+
+    def __dealloc__(self):
+        release(&self.heap.buffer)
+        release(&self.cell_buffer)
+        release(&self.class_buffer)
+        release(&self.pair_buffer)
+        release(&self.operand_buffer)
+
+    cdef int fill(self, Words words) except -1 nogil:
+        cdef size_t cells = cell_of(0, words.length + 1), cell
+        cdef size_t size = cells * sizeof(Survivors) + (words.length + 2) * sizeof(int)
+        cdef int start, end
+        self.chart.prepare(words)
+        self.survivors = <Survivors*>zeroed(&self.cell_buffer, size)
+        self.columns, self.n_operands = <int*>(self.survivors + cells), 0
+        if self.around is None:
+            self.choose_tags(&words)
+        elif self.around.bytes_for(words.length) > self.chart.circuit.byte_limit:
+            self.chart.refuse()
+        else:
+            self.around.read(&words)
+        for start in reversed(range(words.length)):
+            for end in range(start + 1, words.length + 1):
+                cell = cell_of(start, end)
+                self.survivors[cell].best_left = self.survivors[cell].best_right = 1e30
+                if not self.open(start, end):
+                    self.chart.cell_start[cell] = self.chart.cell_size[cell] = 0
+                    continue
+                self.chart.first_live = self.chart.first_queued = self.chart.n_bit_words
+                self.chart.last_live = -1
+                read_words(self.chart, start, end, <double*>NULL)
+                self.admit(self.pair_up(start, end))
+                close_cell(self.chart, start, end, <double*>NULL)
+                self.narrow(cell)
+                self.index_lefts(start, end, True)
+            while self.chart.n_splits:
+                self.chart.n_splits -= 1
+                self.index_lefts(start, self.chart.splits[self.chart.n_splits], False)
+        if self.around is None:
+            self.margins += cells * (self.n_classes + 1)
+        return 0
+
+    cdef void choose_tags(self, const Words* words) noexcept nogil:
+        cdef const Guess* guess
+        cdef double merit, best
+        cdef int position, entry
+        self.columns[0] = self.columns[words.length + 1] = self.guesses.context.columns - 1
+        for position in range(words.length):
+            best = INFINITY
+            for entry in range(words.first[words.word[position]], words.first[words.word[position] + 1]):
+                guess = self.guesses.of_row + self.chart.circuit.row[words.leaf[entry]]
+                merit = self.unit * self.margins[cell_of(position, position + 1) * (self.n_classes + 1) + guess.kind]
+                merit += self.class_costs[guess.kind] + words.cost[entry] + guess.cost
+                if merit < best:
+                    best = merit
+                    self.columns[position + 1] = self.guesses.context.column[
+                        words.leaf[entry] - self.guesses.context.first_leaf
+                    ]
+
+    cdef bint open(self, int start, int end) noexcept nogil:
+        """Sets the cell's outlook, and says whether anything may be built there."""
+        cdef Outlook* outlook = &self.outlook
+        cdef float* by_class = <float*>outlook.by_class
+        cdef size_t size = self.guesses.context.size
+        cdef const uint16_t* margins
+        cdef int kind
+        outlook.spread, outlook.limit = self.threshold, 1e30
+        if self.around is not None:
+            outlook.before, outlook.after = self.around.before + start * size, self.around.after + (end - 1) * size
+            outlook.classes, outlook.least = 1, -NEIGHBOURS_GAIN
+        else:
+            margins = self.margins + cell_of(start, end) * (self.n_classes + 1)
+            if margins[self.n_classes] == SATURATED:
+                return False
+            outlook.classes, outlook.least = 0, 1e30
+            for kind in range(self.n_classes):
+                by_class[kind] = self.unit * margins[kind] + self.class_costs[kind]
+                by_class[kind] += <float>1e35 * (margins[kind] == SATURATED)
+            for kind in range(self.n_classes):
+                outlook.least = min(outlook.least, by_class[kind])
+                outlook.classes |= <uint64_t>(margins[kind] != SATURATED) << (kind & 63)
+            outlook.before = self.guesses.context.before + self.columns[start] * size
+            outlook.after = self.guesses.context.after + self.columns[end + 1] * size
+            outlook.least -= NEIGHBOURS_GAIN - 1
+            outlook.spread -= self.unit * margins[self.n_classes]
+            if outlook.spread < 0:
+                return False
+        if end - start == self.chart.words.length:
+            outlook.spread = 1e30
+        return True
+
+    cdef int pair_up(self, int start, int end) except -1 nogil:
+        """Lists the products of the cell's promising splits, and returns how many."""
+        cdef float best = INFINITY, reach = self.outlook.spread + PARENTS_GAIN
+        cdef size_t left, right
+        cdef int index, count = 0
+        for index in range(self.chart.n_splits):
+            left, right = cell_of(start, self.chart.splits[index]), cell_of(self.chart.splits[index], end)
+            best = min(best, self.survivors[left].best_left + self.survivors[right].best_right)
+        reach = min(best + reach, 1e29)
+        for index in range(self.chart.n_splits):
+            left, right = cell_of(start, self.chart.splits[index]), cell_of(self.chart.splits[index], end)
+            if self.survivors[left].best_left + self.survivors[right].best_right <= reach:
+                count = self.join(index, left, right, reach, count)
+        tick(&self.chart.work, 10 * (count + self.chart.n_splits))
+        return count
+
+    cdef inline int join(self, int split, size_t left_cell, size_t right_cell, float reach, int count) noexcept nogil:
+        """Adds one split's products to the list. Each step filters without branching, which would cost the most."""
+        cdef const Operand* operands = <Operand*>self.operand_buffer.block
+        cdef const Survivors* lefts = self.survivors + left_cell
+        cdef const Survivors* rights = self.survivors + right_cell
+        cdef const int* join_left = self.guesses.join_left
+        cdef const int* join_pair = self.guesses.join_pair
+        cdef const int* left_items = self.chart.lefts + <size_t>split * self.chart.circuit.n_left
+        cdef const Operand* right
+        cdef const int* table
+        cdef Operand* near = self.near
+        cdef Hit* hits = self.hits
+        cdef int* chosen = self.chosen
+        cdef int n_near = 0, n_chosen = 0, n_hits = 0, index, one, row
+        cdef double old
+        for index in range(lefts.first, lefts.first + lefts.n_lefts):
+            near[n_near] = operands[index]
+            n_near += operands[index].merit <= reach - rights.best_right
+        for index in range(rights.first + rights.n_lefts, rights.stop):
+            chosen[n_chosen] = index
+            n_chosen += (operands[index].merit <= reach - lefts.best_left) & (
+                operands[index].classes & self.outlook.classes != 0
+            )
+        for index in range(n_chosen):
+            right = operands + chosen[index]
+            if right.place >= 0:
+                table = self.guesses.join_table + right.place
+                for one in range(n_near):
+                    row = table[near[one].place]
+                    hits[n_hits] = Hit(near[one].cost + right.cost, row)
+                    n_hits += (row >= 0) & (near[one].merit + right.merit <= reach)
+            else:
+                for one in range(right.first_join, right.stop_join):
+                    row = left_items[join_left[one]]
+                    hits[n_hits] = Hit(operands[row - (row > 0)].cost + right.cost, join_pair[one])
+                    n_hits += row > 0
+        for index in range(n_hits):
+            row = self.pairs[count] = hits[index].row
+            old = self.pair_costs[row]
+            self.pair_costs[row] = min(old, hits[index].cost)
+            count += old > 1e300
+        return count
+
+    cdef int admit(self, int n_pairs) except -1 nogil:
+        """Passes values up the sums, but only those within the spread of the best merit so far."""
+        cdef const Pair* pair
+        cdef uint64_t* queued = self.chart.queued
+        cdef Outlook outlook = self.outlook
+        cdef int index, row, allowed = 0, kept = 0
+        cdef double cost
+        for index in range(n_pairs):
+            row = self.pairs[index]
+            self.hits[allowed], self.pair_costs[row] = Hit(self.pair_costs[row], row), INFINITY
+            allowed += self.guesses.pairs[row].classes & outlook.classes != 0
+        for index in range(allowed):
+            pair = self.guesses.pairs + self.hits[index].row
+            cost = merit_of(&outlook, &pair.best_use, self.hits[index].cost)
+            outlook.limit = min(outlook.limit, <float>cost + outlook.spread)
+        for index in range(allowed):
+            pair, cost = self.guesses.pairs + self.hits[index].row, self.hits[index].cost
+            self.hits[kept] = Hit(cost, pair.row)
+            kept += cost + pair.best_use.cost + outlook.least <= outlook.limit
+        for index in range(kept):
+            row, cost = self.hits[index].row, self.hits[index].cost
+            if self.pass_up(&outlook, row, cost):
+                offer(self.chart, row, cost)
+                queued[row >> 6] &= ~(<uint64_t>1 << (row & 63))
+        row = next_queued(self.chart)
+        while row >= 0:
+            self.pass_up(&outlook, row, (<double*>self.chart.open_values)[row])
+            row = next_queued(self.chart)
+        self.outlook.limit = outlook.limit
+        return 0
+
+    cdef inline bint pass_up(self, Outlook* outlook, int row, double cost) noexcept nogil:
+        cdef const Use* uses = self.guesses.uses
+        cdef float merit, worst = outlook.limit - outlook.least - cost
+        cdef bint used = False
+        cdef int use
+        for use in range(self.chart.circuit.first_use[row], self.chart.circuit.first_use[row + 1]):
+            if uses[use].guess.cost > worst:
+                break
+            merit = merit_of(outlook, &uses[use].guess, cost)
+            if merit <= outlook.limit:
+                outlook.limit, used = min(outlook.limit, merit + outlook.spread), True
+                offer(self.chart, uses[use].row, cost + uses[use].cost)
+        return used
+
+    cdef int narrow(self, size_t cell) except -1 nogil:
+        """Lists the cell's best operands, for wider cells to use."""
+        cdef size_t first = self.chart.cell_start[cell], stop = self.chart.n_items, item
+        cdef const int* rows = <int*>self.chart.row_buffer.block
+        cdef const double* costs = <double*>self.chart.value_buffer.block
+        cdef const Role* roles = self.guesses.roles
+        cdef const Role* role
+        cdef float limit = self.outlook.limit + 0.01  # merits are summed in another order here
+        cdef int* chosen = self.chosen
+        cdef size_t count = 0
+        cdef int row
+        for item in range(first, stop):
+            row = chosen[count] = rows[item]
+            count += ((roles[row].classes != 0) | (roles[row].left_place >= 0)) & (
+                merit_of(&self.outlook, self.guesses.of_row + row, costs[item]) <= limit
+            )
+        costs = <double*>self.chart.open_values
+        if count > self.width:
+            self.heap.size = 0
+            for item in range(count):
+                row = chosen[item]
+                heap_push(&self.heap, merit_of(&self.outlook, self.guesses.of_row + row, costs[row]), row)
+            count = self.width
+            for item in range(count):
+                chosen[item] = heap_pop(&self.heap).value
+
+        cdef Survivors* survivors = self.survivors + cell
+        cdef Operand* operands = <Operand*>reserve(
+            &self.operand_buffer, (self.n_operands + 2 * count + 1) * sizeof(Operand)
+        )
+        cdef int n = self.n_operands
+        cdef float merit
+        for item in range(count):
+            row = chosen[item]
+            role, merit = roles + row, costs[row] + self.guesses.of_row[row].cost
+            operands[n] = Operand(costs[row], 0, merit, role.left_place, 0, 0)
+            survivors.best_left = min(survivors.best_left, merit + <float>1e30 * (role.left_place < 0))
+            n += role.left_place >= 0
+        survivors.first, survivors.n_lefts = self.n_operands, n - self.n_operands
+        for item in range(count):
+            row = chosen[item]
+            role, merit = roles + row, costs[row] + self.guesses.of_row[row].cost
+            operands[n] = Operand(costs[row], role.classes, merit, role.line, role.first_join, role.stop_join)
+            survivors.best_right = min(survivors.best_right, merit + <float>1e30 * (role.classes == 0))
+            n += role.classes != 0
+        survivors.stop = self.n_operands = n
+        return 0
+
+    cdef void index_lefts(self, int start, int end, bint present) noexcept nogil:
+        """As the chart's own, but only the survivors count."""
+        cdef const Survivors* survivors = self.survivors + cell_of(start, end)
+        cdef const Operand* operands = <Operand*>self.operand_buffer.block
+        cdef int* lefts = self.chart.lefts + <size_t>self.chart.n_splits * self.chart.circuit.n_left
+        cdef int index
+        for index in range(survivors.first, survivors.first + survivors.n_lefts):
+            lefts[operands[index].place] = index + 1 if present else 0
+        if present and survivors.n_lefts:
+            self.chart.splits[self.chart.n_splits] = end
+            self.chart.n_splits += 1
+
+    cdef Derivations best_trees(self, Graph graph, Batch batch):
+        cdef Derivations result = Derivations()
+        cdef Forest forest = Forest(graph)
+        with nogil:
+            while result.size < batch.size:
+                self.fill(batch.sentence(result.size))
+                self.chart.show(forest)
+                forest.best(result)
+        return result
+
+
+def beam_trees(Guesses guesses, Graph graph, Batch batch, size_t width, float threshold):
+    """For sentences of at least one word, without brackets. Every node's class is 0."""
+    cdef Beam beam = Beam(guesses, width, threshold, 1)
+    beam.around = Surroundings(guesses.context)
+    return beam.best_trees(graph, batch)
+
+
+def fine_trees(
+    Guesses guesses, Graph graph, Batch batch, const uint16_t[:, ::1] margins, float unit, float threshold,
+    const float[::1] class_costs,
+):
+    """The same, with `lanes.margins` of a coarse grammar in steps of `unit`. Classes are its columns.
+
+    A class's outside cost is its margin plus its constant in `class_costs`.
+    """
+    cdef Beam beam = Beam(guesses, <size_t>-1, threshold, margins.shape[1] - 1)
+    beam.margins, beam.unit, beam.class_costs = &margins[0, 0], unit, &class_costs[0]
+    return beam.best_trees(graph, batch)

@@ -1,0 +1,141 @@
+"""From a sentence's tokens to the weighted leaves that a kernel starts from."""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from itertools import accumulate, chain, repeat
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from fastpcfg.arrays import Flags, ints
+from fastpcfg.errors import FastpcfgError
+from fastpcfg.grammar.compile.binarize import NONE
+from fastpcfg.grammar.compile.network import Network
+from fastpcfg.kernels import inputs
+from fastpcfg.kernels.graphs import group
+from fastpcfg.parsing.sentence import Lattice, Sentence, likeliest
+from fastpcfg.parsing.spans import crossing
+
+if TYPE_CHECKING:
+    from fastpcfg.parsing.word_classes import WordClasses
+
+
+class Entry(NamedTuple):
+    """One way to read the input from some position up to `end`."""
+
+    tag: int
+    cost: float
+    end: int
+    token: Any
+    origin: int  # the user's rule, or NONE
+
+
+class Encoded(NamedTuple):
+    """One sentence as a batch with a lexicon of its own, whose entries are `entries`."""
+
+    batch: inputs.Batch
+    entries: list[Entry]
+
+    def words(self, chosen: bytes) -> list[Any]:
+        """The tokens at a derivation's leaves."""
+        return [self.entries[entry].token for entry in memoryview(chosen).cast("i")]
+
+
+class Lexicon:
+    def __init__(self, network: Network, labels: list[Hashable], word_classes: "WordClasses | None") -> None:
+        self.network, self.labels, self.word_classes = network, labels, word_classes
+        rules = network.rules
+        self.unknown = len(network.grammar.terminals)  # a terminal without entries
+        self.first, order = group(self.unknown + 1, rules.terminal)
+        self.tag, self.origin = rules.tag.take(order), rules.lexical_origin.take(order)
+        self.cost = -np.log(rules.lexical_weight.take(order))
+        self.table = inputs.Lexicon(self.first, network.leaf.take(self.tag), self.cost)
+
+    def terminals(self, tokens: Sequence[Any]) -> Iterable[int]:
+        if self.word_classes:
+            return self.word_classes.terminal_ids(tokens)
+        return map(self.network.grammar.token_ids.get, tokens, repeat(self.unknown))
+
+    def batch(self, sentences: Sequence[Sentence]) -> inputs.Batch:
+        """Sentences of plain words, perhaps with brackets, over the grammar's own table."""
+        starts = [0, *accumulate([len(sentence.tokens) for sentence in sentences])]
+        terminals = chain.from_iterable([self.terminals(sentence.tokens) for sentence in sentences])
+        crossed = None
+        if any(sentence.brackets for sentence in sentences):
+            crossed = [crossing(sentence.brackets, range(len(sentence.tokens) + 1)) for sentence in sentences]
+        return inputs.Batch(self.table, np.fromiter(terminals, np.int32, starts[-1]), ints(starts), crossed)
+
+    def encode(self, sentence: Sentence) -> Encoded:
+        """Any sentence, but for its required and forbidden spans."""
+        crossed = crossing(sentence.brackets, range(len(sentence.tokens) + 1))
+        return self.encode_entries(self.entries(sentence), crossed)
+
+    def encode_entries(self, by_position: list[list[Entry]], crossed: Flags | None) -> Encoded:
+        entries = list(chain.from_iterable(by_position))
+        skips = any(entry.end > at + 1 for at, leaving in enumerate(by_position) for entry in leaving)
+        table = inputs.Lexicon(
+            ints([0, *accumulate(map(len, by_position))]),
+            self.network.leaf[[entry.tag for entry in entries]],
+            np.array([entry.cost for entry in entries], float),
+            ints([entry.end for entry in entries]) if skips else None,
+        )
+        words, starts = ints(range(len(by_position))), ints([0, len(by_position)])
+        return Encoded(inputs.Batch(table, words, starts, None if crossed is None else [crossed]), entries)
+
+    def entries(self, sentence: Sentence) -> list[list[Entry]]:
+        tokens = sentence.tokens
+        if isinstance(tokens, Lattice):
+            return [
+                [
+                    entry
+                    for _, end, token, weight in arcs
+                    for entry in self.entries_of(next(iter(self.terminals([token]))), token, end, weight)
+                ]
+                for arcs in tokens
+            ]
+        # A word's class may depend on the rest of the sentence, for which the likeliest words stand in.
+        text = likeliest(tokens)
+        terminals = list(self.terminals(text))
+        result: list[list[Entry]] = []
+        for at, (token, tags) in enumerate(zip(tokens, sentence.tags or repeat(None))):
+            result.append([])
+            for word, weight in token.items() if type(token) is dict else [(token, 1.0)]:
+                terminal = terminals[at]
+                if word is not text[at]:
+                    before = text[max(0, at - 3) : at]
+                    terminal = list(self.terminals([*before, word, *text[at + 1 : at + 4]]))[len(before)]
+                result[-1] += self._tagged(terminal, word, at + 1, weight, tags)
+        return result
+
+    def entries_of(self, terminal: int, token: Any, end: int, weight: float = 1.0) -> list[Entry]:
+        rows = slice(self.first[terminal], self.first[terminal + 1]) if weight else slice(0)
+        columns = self.tag[rows].tolist(), self.cost[rows].tolist(), self.origin[rows].tolist()
+        return [
+            Entry(tag, cost - math.log(weight), end, token, origin) for tag, cost, origin in zip(*columns)
+        ]
+
+    def _tagged(self, terminal: int, token: Any, end: int, weight: float, tags: Any) -> list[Entry]:
+        entries = self.entries_of(terminal, token, end, weight)
+        if tags is None or not weight:
+            return entries
+        costs = {}
+        for label, tag_weight in tags.items() if type(tags) is dict else [(tags, 1.0)]:
+            if label not in self._tags_by_label:
+                raise FastpcfgError(f"{label!r}, given for {token!r}, is not a tag of this grammar")
+            if tag_weight:
+                costs.update(dict.fromkeys(self._tags_by_label[label], -math.log(tag_weight)))
+        kept = [entry._replace(cost=entry.cost + costs[entry.tag]) for entry in entries if entry.tag in costs]
+        if kept:
+            return kept
+        if entries and not self.word_classes:
+            raise FastpcfgError(f"the grammar has no rule that gives {token!r} the tag {tags!r}")
+        # The caller knows what the grammar does not.
+        return [Entry(tag, cost - math.log(weight), end, token, NONE) for tag, cost in costs.items()]
+
+    @cached_property
+    def _tags_by_label(self) -> dict[Hashable, list[int]]:
+        tags: dict[Hashable, list[int]] = {}
+        for symbol in (self.network.leaf[: len(self.labels)] != NONE).nonzero()[0].tolist():
+            tags.setdefault(self.labels[symbol], []).append(symbol)
+        return tags

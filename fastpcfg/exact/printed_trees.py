@@ -1,0 +1,57 @@
+"""The weight of a tree as it prints, in a model whose symbols are hidden or share their labels."""
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastpcfg.arrays import ints
+from fastpcfg.exact import cells
+from fastpcfg.exact.model import GrammarModel
+from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.kernels.inputs import Batch
+from fastpcfg.trees.tree import END, Tree, walk
+
+if TYPE_CHECKING:
+    from fastpcfg.exact.lexicon import Lexicon
+
+
+class PrintedTrees:
+    """Parses a tree's brackets and words as a sentence, with a grammar that derives its own brackets."""
+
+    def __init__(self, grammar: Grammar, labels: Sequence[Hashable], lexicon: "Lexicon") -> None:
+        self._words = lexicon.terminals
+        # After the grammar's terminals come the one for unknown words, a closing bracket, and the labels.
+        self._unknown, self._close = lexicon.unknown, lexicon.unknown + 1
+        names = dict.fromkeys(label for label in labels if label is not None)
+        self._opening = {label: terminal for terminal, label in enumerate(names, self._close + 1)}
+
+        # A symbol that prints hands its rules to a new one, and derives that between brackets.
+        visible = ints([symbol for symbol, label in enumerate(labels) if label is not None])
+        contents = np.arange(len(labels))
+        contents[visible] = len(labels) + np.arange(len(visible))
+        opening = ints([self._opening[labels[symbol]] for symbol in visible])
+        brackets = np.column_stack((~opening, contents[visible], np.full(len(visible), ~self._close)))
+        bracketed = Grammar.from_arrays(
+            range(len(labels) + len(visible)),
+            range(self._close + 1 + len(names)),
+            grammar.start_id,
+            np.append(contents[grammar.lhs], visible),
+            np.append(grammar.offsets, len(grammar.rhs) + 3 * np.arange(1, len(visible) + 1)),
+            np.append(grammar.rhs, brackets),
+            np.append(grammar.weights, np.ones(len(visible))),
+        )
+        self._model = GrammarModel(bracketed)
+
+    def logprob(self, tree: Tree) -> float:
+        words, terminals = iter(self._words(tree.leaves())), []
+        for item in walk(tree):
+            if isinstance(item, Tree):
+                terminals.append(self._opening.get(item.label, self._unknown))
+            else:
+                terminals.append(self._close if item is END else next(words))
+        if self._unknown in terminals:
+            return -math.inf
+        batch = Batch(self._model.lexicon.table, ints(terminals), ints([0, len(terminals)]))
+        return float(cells.totals(self._model.sums.circuit, batch)[0])

@@ -1,0 +1,262 @@
+"""Parsing from an agenda: the most promising item joins the chart next, and offers what it completes."""
+
+cimport cython
+from libc.math cimport INFINITY
+from libc.stdint cimport uint64_t
+from libc.string cimport memset
+
+from fastpcfg.exact.context cimport Context, Surroundings
+from fastpcfg.kernels.chart_reader cimport Derivations, Forest, Graph
+from fastpcfg.kernels.heap cimport Heap, heap_pop, heap_push
+from fastpcfg.kernels.inputs cimport Batch, Words, cell_of, double_pointer, int_pointer, on_grid
+from fastpcfg.kernels.interrupt cimport tick
+from fastpcfg.kernels.memory cimport Buffer, release, reserve
+from fastpcfg.kernels.values cimport ITEMS, Values
+
+import numpy as np
+
+from fastpcfg.kernels.graphs import group
+
+cdef enum:
+    NONE = -1
+    # In a figure of merit, an item's context counts as this many words, and this much of its cost is
+    # usual. With fewer words, wide items of any quality would crowd out the narrow ones.
+    CONTEXT_WORDS = 30
+    CONTEXT_COST = 12
+
+cdef struct Offer:
+    double cost
+    int node, start, end
+    int same_start, same_end  # the next item of the chart with this node and this start, or end
+    unsigned char waiting, in_chart
+
+cdef struct Index:
+    # For each node: the nodes that it helps to build, and in a product the other operand.
+    const int* first
+    const int* built
+    const int* other
+
+
+@cython.final
+cdef class Plan:
+    """A network indexed from children to parents, and the order in which to take its items.
+
+    Without a context, that is by cost. With one, it is by the cost beyond what the item's words must
+    cost, plus the larger of the context's two bounds. With a `patience`, the context holds guesses: the
+    order is by their sum with that cost, divided by the words, and the search is not exact.
+    """
+
+    cdef object arrays
+    cdef Context context
+    cdef int size, root
+    cdef double patience
+    cdef size_t byte_limit
+    cdef Index uses, as_left, as_right
+    cdef const double* use_cost
+    cdef const int* nodes
+
+    def __init__(self, network, edges, size_t byte_limit, Context context=None, double patience=0):
+        self.size, self.root, self.byte_limit = network.size, network.grammar.start_id, byte_limit
+        self.context, self.patience = context, patience
+        nodes = np.arange(self.size, dtype=np.int32)
+        products, costs = nodes[network.products.start:], edges.cost[group(self.size, edges.child)[1]]
+        self.arrays, self.nodes, self.use_cost = [nodes, costs], int_pointer(nodes), double_pointer(costs)
+        self.uses = self.index(edges.child, edges.parent, edges.parent)
+        self.as_left = self.index(network.left, products, network.right)
+        self.as_right = self.index(network.right, products, network.left)
+
+    cdef Index index(self, keys, built, other) except *:
+        first, order = group(self.size, keys)
+        built, other = built[order], other[order]
+        self.arrays += [first, built, other]
+        return Index(int_pointer(first), int_pointer(built), int_pointer(other))
+
+
+@cython.final
+cdef class Agenda:
+    """One sentence's items at a time."""
+
+    cdef Plan plan
+    cdef Surroundings around
+    cdef Words words
+    cdef Heap heap
+    cdef Buffer offer_buffer, table_buffer, list_buffer, chart_buffer
+    cdef Offer* offers
+    cdef int* table  # a hash table of the offers
+    cdef int* starting  # [position][node]: the latest such item of the chart
+    cdef int* ending
+    cdef int n_offers, table_bits
+    cdef long long built, work
+
+    def __init__(self, Plan plan):
+        self.plan = plan
+        self.around = None if plan.context is None else Surroundings(plan.context)
+
+    def __dealloc__(self):
+        release(&self.heap.buffer)
+        release(&self.offer_buffer)
+        release(&self.table_buffer)
+        release(&self.list_buffer)
+        release(&self.chart_buffer)
+
+    cdef int check_room(self) except -1 nogil:
+        cdef size_t size = 4 * sizeof(int) * (self.words.length + 1) * self.plan.size
+        if size + self.n_offers * (sizeof(Offer) + 4 * sizeof(int)) + self.heap.buffer.size > self.plan.byte_limit:
+            with gil:
+                raise MemoryError(f"the agenda for {self.words.length:,} tokens is too large")
+        return 0
+
+    cdef int begin(self, Words words) except -1 nogil:
+        cdef size_t lists = <size_t>(words.length + 1) * self.plan.size
+        cdef int position, entry
+        self.words = words
+        self.n_offers = self.heap.size = self.built = 0
+        self.check_room()
+        self.starting = <int*>reserve(&self.list_buffer, 2 * lists * sizeof(int))
+        self.ending = self.starting + lists
+        memset(self.starting, 0xFF, 2 * lists * sizeof(int))
+        self.make_room(10)
+        if self.around is not None:
+            self.around.read(&self.words)
+        for position in range(words.length):
+            for entry in range(words.first[words.word[position]], words.first[words.word[position] + 1]):
+                self.offer(words.leaf[entry], position, position + 1, on_grid(words.cost[entry]))
+        return 0
+
+    cdef int make_room(self, int bits) except -1 nogil:
+        """For half as many offers as the table has slots."""
+        cdef int index
+        self.check_room()
+        self.table_bits = bits
+        self.offers = <Offer*>reserve(&self.offer_buffer, sizeof(Offer) << (bits - 1))
+        self.table = <int*>memset(reserve(&self.table_buffer, sizeof(int) << bits), 0xFF, sizeof(int) << bits)
+        for index in range(self.n_offers):
+            self.slot_of(self.offers[index].node, self.offers[index].start, self.offers[index].end)[0] = index
+        return 0
+
+    cdef inline int* slot_of(self, int node, int start, int end) noexcept nogil:
+        cdef uint64_t key = <uint64_t>node << 32 ^ <uint64_t>start << 16 ^ end
+        cdef size_t slot = key * 0x9E3779B97F4A7C15ULL >> (64 - self.table_bits)
+        cdef const Offer* offer
+        while self.table[slot] != NONE:
+            offer = self.offers + self.table[slot]
+            if offer.node == node and offer.start == start and offer.end == end:
+                break
+            slot = (slot + 1) & ((<size_t>1 << self.table_bits) - 1)
+        return self.table + slot
+
+    cdef inline double priority(self, int node, int start, int end, double cost) noexcept nogil:
+        if self.around is None:
+            return cost
+        cdef double before = self.around.before[<size_t>start * self.plan.size + node]
+        cdef double after = self.around.after[<size_t>(end - 1) * self.plan.size + node]
+        cost -= self.around.word_costs[end] - self.around.word_costs[start]
+        if self.plan.patience:
+            return (cost + before + after - CONTEXT_COST) / (end - start + CONTEXT_WORDS)
+        return cost + max(before, after)
+
+    cdef int offer(self, int node, int start, int end, double cost) except -1 nogil:
+        """Puts an item on the agenda, unless it has been there at no more cost."""
+        cdef double priority = self.priority(node, start, end, cost)
+        if priority == INFINITY:
+            return 0
+        cdef int* slot = self.slot_of(node, start, end)
+        if slot[0] == NONE:
+            slot[0] = self.n_offers
+            self.offers[self.n_offers] = Offer(INFINITY, node, start, end, NONE, NONE, False, False)
+            self.n_offers += 1
+        if cost < self.offers[slot[0]].cost:
+            self.offers[slot[0]].cost, self.offers[slot[0]].waiting = cost, True
+            heap_push(&self.heap, priority, slot[0])
+        if self.n_offers == 1 << (self.table_bits - 1):
+            self.make_room(self.table_bits + 1)
+        return 0
+
+    cdef int run(self) except -1 nogil:
+        """An exact search goes on through ties, so that it finds the tree that every other finds."""
+        cdef double last_priority = INFINITY, most_items = INFINITY
+        cdef const Offer* item
+        while self.heap.size and self.built < most_items:
+            taken = heap_pop(&self.heap)
+            if taken.key > last_priority:
+                break
+            item = self.offers + taken.value
+            if not item.waiting:
+                continue
+            if item.node == self.plan.root and item.end - item.start == self.words.length:
+                if self.plan.patience:
+                    most_items = min(most_items, self.plan.patience * (self.built + 1))
+                else:
+                    last_priority = taken.key
+            self.take(taken.value)
+        return 0
+
+    cdef int take(self, int index) except -1 nogil:
+        """Enters an item in the chart, or its better cost, and offers all that it completes."""
+        cdef Offer item = self.offers[index]
+        cdef int* starting = self.starting + <size_t>item.start * self.plan.size
+        cdef int* ending = self.ending + <size_t>item.end * self.plan.size
+        cdef const Index* by = &self.plan.uses
+        cdef int use, other
+        self.built += 1
+        self.offers[index].waiting = False
+        if not item.in_chart:
+            self.offers[index].in_chart = True
+            self.offers[index].same_start, self.offers[index].same_end = starting[item.node], ending[item.node]
+            starting[item.node] = ending[item.node] = index
+        for use in range(by.first[item.node], by.first[item.node + 1]):
+            self.offer(by.built[use], item.start, item.end, item.cost + self.plan.use_cost[use])
+        by, starting = &self.plan.as_left, self.starting + <size_t>item.end * self.plan.size
+        for use in range(by.first[item.node], by.first[item.node + 1]):
+            other = starting[by.other[use]]
+            while other != NONE:
+                self.offer(by.built[use], item.start, self.offers[other].end, item.cost + self.offers[other].cost)
+                other = self.offers[other].same_start
+        by, ending = &self.plan.as_right, self.ending + <size_t>item.start * self.plan.size
+        for use in range(by.first[item.node], by.first[item.node + 1]):
+            other = ending[by.other[use]]
+            while other != NONE:
+                self.offer(by.built[use], self.offers[other].start, item.end, self.offers[other].cost + item.cost)
+                other = self.offers[other].same_end
+        return tick(&self.work, 100 + 20 * self.words.length)
+
+    cdef int show(self, Forest forest) except -1 nogil:
+        """Hands the chart to a forest, sorted by cell and then by node."""
+        cdef size_t cells = cell_of(0, self.words.length + 1), cell, place, total = 0
+        cdef size_t size = (cells + self.n_offers) * (sizeof(double) + sizeof(int))
+        cdef size_t* cell_start = <size_t*>reserve(&self.chart_buffer, size)
+        cdef double* costs = <double*>(cell_start + cells)
+        cdef int* cell_size = <int*>memset(costs + self.n_offers, 0, cells * sizeof(int))
+        cdef int* rows = cell_size + cells
+        cdef int index, start, node
+        cdef Values values
+        for index in range(self.n_offers):
+            cell_size[cell_of(self.offers[index].start, self.offers[index].end)] += self.offers[index].in_chart
+        for cell in range(cells):
+            cell_start[cell], total, cell_size[cell] = total, total + cell_size[cell], 0
+        for start in range(self.words.length):
+            for node in range(self.plan.size):
+                index = self.starting[<size_t>start * self.plan.size + node]
+                while index != NONE:
+                    cell = cell_of(start, self.offers[index].end)
+                    place = cell_start[cell] + cell_size[cell]
+                    cell_size[cell] += 1
+                    rows[place], costs[place], index = node, self.offers[index].cost, self.offers[index].same_start
+        memset(&values, 0, sizeof(values))
+        values.storage, values.row = ITEMS, self.plan.nodes
+        values.cell_start, values.cell_size, values.item_row, values.item_cost = cell_start, cell_size, rows, costs
+        return forest.attach(&values, &self.words, self.built)
+
+
+def best_trees(Plan plan, Graph graph, Batch batch):
+    """For sentences of at least one word, without brackets."""
+    cdef Derivations result = Derivations()
+    cdef Forest forest = Forest(graph)
+    cdef Agenda agenda = Agenda(plan)
+    with nogil:
+        while result.size < batch.size:
+            agenda.begin(batch.sentence(result.size))
+            agenda.run()
+            agenda.show(forest)
+            forest.best(result)
+    return result

@@ -1,0 +1,258 @@
+"""The choice between the kernels for dense and for sparse charts, and the tables that each needs."""
+
+import math
+from bisect import bisect_right
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastpcfg import limits
+from fastpcfg.arrays import Floats, Ints, ints
+from fastpcfg.exact import cells
+from fastpcfg.grammar.compile.binarize import NONE
+from fastpcfg.grammar.compile.closures import Costs, cycles
+from fastpcfg.grammar.compile.network import Network
+from fastpcfg.grammar.compile.regular import build_recurrence, linear_side
+from fastpcfg.grammar.compile.schedule import Schedule, build_schedule
+from fastpcfg.kernels.chart_reader import Derivations, Forest, Graph
+from fastpcfg.kernels.graphs import group, reachable
+from fastpcfg.kernels.inputs import Batch, Probes
+from fastpcfg.kernels.vector import lanes, trellis
+
+# A log probability, a tree's codes, the lexicon entries at its leaves, and the items built.
+Derivation = tuple[float, bytes, bytes, int]
+
+# Steps to a nat in 16-bit bounds, and the longest sentences whose costs usually fit in them.
+FINE_SCALE = 128
+FINE_BOUNDS_TOKENS = 130
+LOOSE_FROM_TOKENS = 170
+# Until a parser has seen this many spans, sparse charts are quicker than building a schedule.
+WARM_UP_SPANS = 250
+# From these lengths a linear grammar's recurrence beats a chart of all spans: dense, or sparse.
+LINEAR_FROM = {True: 16, False: 500}
+
+
+def has_dense_charts(network: Network) -> bool:
+    """Whether a typical word can begin so much of the grammar that vectors beat lists of live items."""
+    if network.on_cycle.any() and max(len(members) for members, _ in cycles(network)) > 200:
+        return False
+    rules, terms = network.rules, network.terms
+    if network.size < 2_000 or not len(rules.tag):
+        return True
+    words = rules.terminal[:: 1 + len(rules.terminal) // 7]
+    spanning, products = terms.child != NONE, np.arange(network.products.start, network.products.stop)
+    shares = []
+    for word in words:
+        leaves = network.leaf[rules.tag[rules.terminal == word]]
+        sources = np.concatenate((terms.child[spanning], network.left, np.full(len(leaves), network.size)))
+        targets = np.concatenate((terms.parent[spanning], products, leaves))
+        shares.append(reachable(network.size + 1, ints(sources), ints(targets), network.size).mean())
+    return sorted(shares)[len(shares) // 2] > 0.1
+
+
+class Engine:
+    """What the engines of both semirings share. Tables are built on first use."""
+
+    def __init__(self, costs: Costs, visible: Ints) -> None:
+        self.costs, self.network, self.visible = costs, costs.network, visible
+
+    @cached_property
+    def dense(self) -> bool:
+        return has_dense_charts(self.network)
+
+    @cached_property
+    def linear(self) -> str | None:
+        """The side on which the grammar is linear, unless a cycle's sum diverges."""
+        side = linear_side(self.network)
+        return side if side and (self.costs.edges(closed=True).cost > -np.inf).all() else None
+
+    def is_linear_from(self, length: int) -> bool:
+        return length >= LINEAR_FROM[True] and bool(self.linear) and length >= LINEAR_FROM[self.dense]
+
+    def suits_trellis(self, batch: Batch) -> bool:
+        """For a batch that is sorted by length."""
+        is_chain = batch.size > 0 and batch.lexicon.arrays[3] is None and batch.crossed is None
+        return is_chain and self.is_linear_from(batch.length(batch.size - 1))
+
+    @cached_property
+    def recurrence(self) -> trellis.Program:
+        summing = self.costs.summing
+        schedule = build_schedule(self.costs, "gradients") if summing else self.schedule
+        recurrence = build_recurrence(schedule, self.linear == "right", summing)
+        return trellis.Program(recurrence, self.network.grammar.start_id, limits.CHART_BYTES, summing)
+
+    def suits_lanes(self, batch: Batch) -> bool:
+        # Lanes bar a crossed span to every symbol, which is too much if some are not constituents.
+        all_visible = len(self.visible) == self.network.rules.n_symbols
+        return batch.lexicon.arrays[3] is None and (batch.crossed is None or all_visible) and self.dense
+
+    @cached_property
+    def circuit(self) -> cells.Circuit:
+        summing = self.costs.summing
+        edges = self.costs.edges(closed=summing)
+        return cells.Circuit(self.network, edges, self.visible, limits.CHART_BYTES, summing)
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        return build_schedule(self.costs, "values")
+
+    def program(self, schedule: Schedule, scale: int | None = None) -> lanes.Program:
+        root = self.network.grammar.start_id
+        return lanes.Program(schedule, root, limits.CHART_BYTES, self.costs.summing, scale)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return self._graph(with_twins=False)
+
+    def _graph(self, with_twins: bool) -> Graph:
+        terms, size = self.network.terms, self.network.size
+        true_cost = -np.log(terms.weight)
+        columns: list[Any] = [
+            terms.parent,
+            terms.child,
+            terms.before,
+            terms.after,
+            self.costs.whole,
+            true_cost,
+        ]
+        if with_twins:
+            parent, child, cost = self.costs.closing.take(self.costs.closing.parent.argsort(kind="stable"))
+            none = np.full_like(parent, NONE)
+            twins: list[Any] = [parent + size, child, none, none, cost, cost]
+            columns = [np.concatenate(pair) for pair in zip(columns, twins)]
+        columns[0] = group(2 * size, columns[0])[0]
+        return Graph(self.network, self.costs.summing, self.costs.empty, *columns)
+
+
+class Viterbi(Engine):
+    """Best trees. Every kernel finds the same one, so the choice among them is only about speed."""
+
+    def __init__(self, costs: Costs, visible: Ints) -> None:
+        super().__init__(costs, visible)
+        self._spans_seen = 0
+        self._programs: dict[int | None, lanes.Program] = {}
+
+    def _uses_lanes(self, batch: Batch) -> bool:
+        if self._spans_seen <= WARM_UP_SPANS:
+            self._spans_seen += sum(batch.length(index) ** 2 // 2 for index in range(batch.size))
+        return self._spans_seen > WARM_UP_SPANS and self.suits_lanes(batch)
+
+    def scaled_program(self, scale: int | None) -> lanes.Program:
+        if scale not in self._programs:
+            self._programs[scale] = self.program(self.schedule, scale)
+        return self._programs[scale]
+
+    def scale_for(self, length: int) -> int | None:
+        """Coarser bounds reach further, but are soon so loose that exact costs are quicker, if they fit."""
+        if length <= FINE_BOUNDS_TOKENS:
+            return FINE_SCALE
+        fits = self.scaled_program(None).chart_bytes(length) <= limits.CHART_BYTES
+        return FINE_SCALE // 2 if length <= (LOOSE_FROM_TOKENS if fits else 2 * FINE_BOUNDS_TOKENS) else None
+
+    @cached_property
+    def bounds_graph(self) -> Graph:
+        return self._graph(with_twins=True)
+
+    def best_trees(self, batch: Batch, bans: Ints | None = None) -> list[Derivation]:
+        """For a batch that is sorted by length."""
+        if bans is None and self.suits_trellis(batch):
+            return list(trellis.best_trees(self.recurrence, self.graph, batch))
+        if bans is not None or not self._uses_lanes(batch):
+            return list(cells.best_trees(self.circuit, self.graph, batch, bans))
+        short = bisect_right(range(batch.size), FINE_BOUNDS_TOKENS, key=batch.length)
+        found = list(self._fill(FINE_SCALE, batch if short == batch.size else batch.part(0, short)))
+        for index in range(short, batch.size):
+            found += self._fill(self.scale_for(batch.length(index)), batch.part(index, index + 1))
+        for index, derivation in enumerate(found):
+            if math.isnan(derivation[0]):
+                found[index] = self._fill(None, batch.part(index, index + 1))[0]
+        return found
+
+    def _fill(self, scale: int | None, batch: Batch) -> Derivations:
+        return lanes.best_trees(self.scaled_program(scale), self.bounds_graph, batch)
+
+    def recognize(self, batch: Batch) -> list[bool]:
+        if self.suits_trellis(batch):
+            return (trellis.totals(self.recurrence, batch) > -np.inf).tolist()
+        if self._uses_lanes(batch):
+            return (lanes.totals(self.scaled_program(0), batch) > -np.inf).tolist()
+        return (cells.totals(self.circuit, batch) > -np.inf).tolist()
+
+    def forest(self, batch: Batch, exact: bool) -> Forest:
+        """One sentence's chart. Unless `exact`, it may hold only bounds, or only useful spans."""
+        if not exact and self.suits_trellis(batch):
+            return trellis.forest(self.recurrence, self.graph, batch)
+        if not self._uses_lanes(batch):
+            return cells.forest(self.circuit, self.graph, batch)
+        forest = lanes.forest(
+            self.scaled_program(None if exact else self.scale_for(batch.length(0))), self.bounds_graph, batch
+        )
+        assert forest is not None  # only weights can be out of range
+        return forest
+
+
+class Sums(Engine):
+    """Sums over trees. A sentence that plain floating point cannot hold goes to the sparse kernel."""
+
+    @cached_property
+    def dense(self) -> bool:
+        return has_dense_charts(self.network) and _in_range(self.costs.edges(closed=True).cost)
+
+    def _checked_program(self, schedule: Schedule) -> lanes.Program | None:
+        fits = all(map(_in_range, (schedule.product_cost, schedule.term_cost, 2 * schedule.offset)))
+        return self.program(schedule) if fits else None
+
+    @cached_property
+    def _inside(self) -> lanes.Program | None:
+        return self._checked_program(self.schedule)
+
+    @cached_property
+    def _outside(self) -> lanes.Program | None:
+        return self._checked_program(build_schedule(self.costs, "gradients"))
+
+    def totals(self, batch: Batch) -> Floats:
+        """Each sentence's log weight, for a batch that is sorted by length. A divergent one is inf."""
+        if self.suits_trellis(batch):
+            return trellis.totals(self.recurrence, batch)
+        if not (self.suits_lanes(batch) and self._inside):
+            return cells.totals(self.circuit, batch)
+        totals = lanes.totals(self._inside, batch)
+        for index in np.isnan(totals).nonzero()[0].tolist():
+            totals[index] = cells.totals(self.circuit, batch.part(index, index + 1))[0]
+        return totals
+
+    def expectations(
+        self, batch: Batch, probes: Probes, by_span: bool = False
+    ) -> tuple[Floats, Floats, Floats]:
+        """The totals; the probes' columns, by start and end if asked; the entries' counts."""
+        if not by_span and self.suits_trellis(batch):
+            return trellis.expectations(self.recurrence, batch, probes, False)
+        found = None
+        if self.suits_lanes(batch) and self._outside:
+            found = lanes.expectations(self._outside, batch, probes, by_span)
+        if found is None:
+            return cells.expectations(self.circuit, batch, probes, by_span)
+        totals, table, entry_counts = found
+        for index in np.isnan(totals).nonzero()[0].tolist():
+            redone = cells.expectations(self.circuit, batch.part(index, index + 1), probes, by_span)
+            totals[index], table, entry_counts = redone[0][0], table + redone[1], entry_counts + redone[2]
+        return totals, table, entry_counts
+
+    def by_position(self, batch: Batch, probes: Probes) -> tuple[float, Floats]:
+        """For one sentence that suits the trellis, the total and the probes' columns at each word."""
+        totals, table, _ = trellis.expectations(self.recurrence, batch, probes, True)
+        return float(totals[0]), table
+
+    def forest(self, batch: Batch, every_node: bool = True) -> Forest:
+        """One sentence's inside chart, with every node's value, or else the root's and the operands'."""
+        if self.suits_trellis(batch):
+            return trellis.forest(self.recurrence, self.graph, batch)
+        forest = None
+        if self.suits_lanes(batch) and (program := self._outside if every_node else self._inside):
+            forest = lanes.forest(program, self.graph, batch)
+        return forest or cells.forest(self.circuit, self.graph, batch)
+
+
+def _in_range(costs: Floats) -> bool:
+    return bool((abs(costs) < 700).all())

@@ -1,0 +1,76 @@
+"""The exact number of a sentence's trees."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from graphlib import TopologicalSorter
+
+import numpy as np
+
+from fastpcfg import limits
+from fastpcfg.arrays import Ints
+from fastpcfg.exact import cells
+from fastpcfg.exact.semirings import Sums
+from fastpcfg.grammar.compile.binarize import NONE
+from fastpcfg.grammar.compile.closures import summed_costs
+from fastpcfg.grammar.compile.network import Network
+from fastpcfg.kernels.inputs import Batch
+
+# Up to this, floating point is far nearer than 1/2 to the count.
+SMALL_COUNT = 2**30
+
+
+class TreeCounter:
+    """Sums with every weight 1. A large count is pieced together from its remainders."""
+
+    def __init__(self, network: Network, visible: Ints) -> None:
+        self.network, self.visible = network, visible
+        self.sums = Sums(summed_costs(network, np.ones(len(network.terms.weight))), visible)
+
+    def count(self, batch: Batch) -> int | float:
+        if not batch.length(0):
+            return self._empty_counts.get(self.network.empty[self.network.grammar.start_id], math.inf)
+        batch = batch.unweighted()
+        log_count = float(self.sums.totals(batch)[0])
+        if log_count == math.inf:
+            return math.inf
+        if log_count < math.log(SMALL_COUNT):
+            return round(math.exp(log_count))
+        count, modulus, primes = 0, 1, _primes()
+        while math.log(modulus) < log_count + 1:
+            prime = next(primes)
+            remainder = int(cells.totals(self._circuit(prime), batch)[0])
+            count += modulus * ((remainder - count) * pow(modulus, -1, prime) % prime)
+            modulus *= prime
+        return count
+
+    def _circuit(self, prime: int) -> cells.Circuit:
+        # Since the count is finite, no tree has a step round a cycle.
+        terms = self.network.terms
+        kept = (terms.child != NONE) & ~self.network.on_cycle
+        ways = np.zeros(self.network.size + 1, np.uint64)
+        ways[list(self._empty_counts)] = [count % prime for count in self._empty_counts.values()]
+        edges = terms.parent[kept], terms.child[kept], (ways[terms.before] * ways[terms.after])[kept]
+        return cells.Circuit(self.network, edges, self.visible, limits.CHART_BYTES, True, prime)
+
+    @cached_property
+    def _empty_counts(self) -> dict[int, int]:
+        """The number of trees of each empty node that has finitely many, and 1 for NONE."""
+        terms = self.network.terms
+        chosen = (terms.child == NONE) & np.isfinite(self.sums.costs.empty[terms.parent])
+        ways: dict[int, list[tuple[int, int]]] = {}
+        for parent, before, after in zip(
+            *(side[chosen].tolist() for side in (terms.parent, terms.before, terms.after))
+        ):
+            ways.setdefault(parent, []).append((before, after))
+        counts = {NONE: 1}
+        for node in TopologicalSorter({node: sum(pairs, ()) for node, pairs in ways.items()}).static_order():
+            if node != NONE:
+                counts[node] = sum(counts[before] * counts[after] for before, after in ways[node])
+        return counts
+
+
+def _primes() -> Iterator[int]:
+    """Those below 2 ** 32, largest first."""
+    divisors = np.arange(3, 2**16, 2)
+    return (number for number in range(2**32 - 1, 2**31, -2) if (number % divisors).all())

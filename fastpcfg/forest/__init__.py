@@ -1,0 +1,1 @@
+"""Parsing among the trees that pruning leaves."""

@@ -1,0 +1,1 @@
+"""From rules to the tables that the chart kernels read."""

@@ -1,4 +1,0 @@
-from fastpcfg.arrays import Floats
-from fastpcfg.kernels.forest import Forest
-
-def best_pieces(forest: Forest, symbol_costs: Floats) -> list[tuple[int, int, int]]: ...

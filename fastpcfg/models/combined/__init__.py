@@ -1,0 +1,1 @@
+"""A latent model that a log-linear one advises."""

@@ -1,0 +1,1 @@
+"""A PCFG of the left-corner transform."""

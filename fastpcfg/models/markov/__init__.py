@@ -1,0 +1,1 @@
+"""A PCFG whose symbols remember their parents and sisters."""

@@ -1,0 +1,1 @@
+"""A tree insertion grammar that is learned from a treebank."""

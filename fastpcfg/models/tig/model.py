@@ -1,0 +1,79 @@
+"""The tree insertion grammar that is learned from a treebank."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from fastpcfg.arrays import Ints
+from fastpcfg.exact.lexicon import Encoded
+from fastpcfg.exact.model import GrammarModel
+from fastpcfg.exact.semirings import Derivation
+from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.parsing.archive import Archive, require
+from fastpcfg.parsing.parse import Parse
+from fastpcfg.parsing.sentence import Sentence
+from fastpcfg.parsing.word_classes import WordClasses
+from fastpcfg.trees.extraction import Extractor, Role, marked_derivation
+from fastpcfg.trees.heads import HeadRules
+from fastpcfg.trees.tree import Tree, from_codes
+
+
+class TigModel(GrammarModel):
+    """Its visible symbols are the nodes of the derived tree, so it answers all that a markov model does.
+
+    `roles[s]` says how the trees under a hidden symbol are attached. It is SPINE for the other symbols.
+    """
+
+    def __init__(
+        self,
+        grammar: Grammar,
+        labels: Sequence[Hashable],
+        word_classes: WordClasses | None,
+        roles: Ints,
+        extractor: Extractor,
+    ) -> None:
+        super().__init__(grammar, "tig", labels, word_classes)
+        self.roles, self.extractor = roles, extractor
+
+    def extract(self, tree: Tree) -> Tree:
+        """The derivation tree that training gives to a tree."""
+        return self.extractor.derivation(tree)
+
+    @cached_property
+    def _marks(self) -> list[Hashable]:
+        roles = map(Role, self.roles.tolist())
+        return [role if label is None and role else label for label, role in zip(self.labels, roles)]
+
+    def finish(self, sentence: Sentence, derivation: Derivation, encoded: Encoded | None = None) -> Parse:
+        logprob, codes, entries, items = derivation
+        if logprob == -np.inf:
+            return super().finish(sentence, derivation, encoded)
+        tokens, nodes = encoded.words(entries) if encoded else sentence.tokens, memoryview(codes).cast("i")
+        steps = marked_derivation(from_codes(nodes, self._marks, tokens))
+        parse = Parse(tokens, from_codes(nodes, self.labels, tokens), logprob, None, items, steps)
+        return self.with_spelling(parse, sentence)
+
+    def restore(self, parse: Parse) -> Parse:
+        """For a tree that was glued from pieces, or found under constraints."""
+        if parse.tree is not None:
+            parse.derivation = self.extract(parse.tree)
+        return parse
+
+    def to_archive(self) -> Archive:
+        archive = super().to_archive()
+        archive.arrays["roles"], archive.meta["heads"] = self.roles, self.extractor.heads.text
+        archive.put_symbols("arguments", sorted(self.extractor.arguments, key=repr))
+        return archive
+
+    @classmethod
+    def from_archive(cls, archive: Archive) -> Self:
+        plain = GrammarModel.from_archive(archive)
+        arguments = archive.symbols("arguments")
+        require(
+            all(type(slot) is tuple and len(slot) == 4 for slot in arguments), "its arguments are malformed"
+        )
+        extractor = Extractor(HeadRules(archive.value("heads", str)), frozenset(arguments))  # type: ignore[arg-type]
+        roles = archive.indices("roles", len(Role), len(plain.labels))
+        return cls(plain.grammar, plain.labels, plain.word_classes, roles, extractor)

@@ -1,1 +1,0 @@
-"""Training rerankers: lists from jackknifed models, one feature matrix, three learners."""
