@@ -4,7 +4,7 @@ cimport cython
 
 from fastpcfg.trees.tree import END
 
-from fastpcfg.evaluation.matcher cimport Bracket, Brackets, Matcher
+from fastpcfg.evaluation.matcher cimport Bracket, Brackets, BracketMatcher
 from fastpcfg.kernels.memory cimport Buffer, release, reserve
 from fastpcfg.trees.tree cimport Tree, walk
 
@@ -30,7 +30,7 @@ cdef class Comparison:
 
     cdef dict same_labels
     cdef dict numbers
-    cdef Matcher matcher
+    cdef BracketMatcher matcher
     cdef Buffer gold_buffer, test_buffer, tally_buffer
     cdef long long* tally  # matched, gold and test for each label
     cdef list labels
@@ -38,7 +38,7 @@ cdef class Comparison:
 
     def __cinit__(self, dict same_labels not None):
         self.same_labels, self.numbers, self.labels, self.errors = same_labels, {}, [], {}
-        self.matcher = Matcher([])
+        self.matcher = BracketMatcher([])
 
     def __dealloc__(self):
         release(&self.gold_buffer)

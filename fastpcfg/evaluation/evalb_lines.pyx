@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
-from fastpcfg.evaluation.matcher cimport Bracket, Brackets, Matcher
+from fastpcfg.evaluation.matcher cimport Bracket, Brackets, BracketMatcher
 from fastpcfg.kernels.memory cimport Buffer, release, reserve
 
 cdef enum:
@@ -103,7 +103,7 @@ cdef class Labels:
     cdef dict numbers
     cdef list names
     cdef list equals
-    cdef Matcher matcher
+    cdef BracketMatcher matcher
     cdef Buffer buffer
     cdef Label* facts
     cdef uint64_t recent_keys[1 << RECENT_BITS]
@@ -111,7 +111,7 @@ cdef class Labels:
 
     def __cinit__(self, parameters):
         self.parameters, self.numbers, self.names, self.equals = parameters, {}, [], []
-        self.matcher = Matcher(self.equals)
+        self.matcher = BracketMatcher(self.equals)
         pairs = [(self.number_of(one), self.number_of(other)) for one, other in parameters.equal_labels]
         self.equals += [[] for _ in self.names]
         for one, other in pairs:

@@ -18,7 +18,7 @@ cdef struct Brackets:
 
 
 @cython.final
-cdef class Matcher:
+cdef class BracketMatcher:
     cdef list equals
     cdef Buffer queues
     cdef Buffer scratch

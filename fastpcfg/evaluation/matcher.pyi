@@ -1,5 +1,5 @@
 from typing import final
 
 @final
-class Matcher:
-    def __new__(cls, equals: list[list[int]]) -> Matcher: ...
+class BracketMatcher:
+    def __new__(cls, equals: list[list[int]]) -> BracketMatcher: ...

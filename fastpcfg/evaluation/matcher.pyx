@@ -18,7 +18,7 @@ cdef inline Brackets chain_at(Brackets brackets, int first) noexcept:
 
 
 @cython.final
-cdef class Matcher:
+cdef class BracketMatcher:
     """`equals[label]`, where there is such an entry, lists the other labels that match it."""
 
     def __cinit__(self, list equals not None):

@@ -2,10 +2,10 @@ import numpy as np
 
 from fastpcfg.arrays import Floats, Ints
 from fastpcfg.exact.context import Context
-from fastpcfg.kernels.chart_reader import Derivations, Forest, Graph
+from fastpcfg.kernels.chart_reader import ChartReader, Derivations, TermsByParent
 from fastpcfg.kernels.inputs import Batch, Probes
 
-class Circuit:
+class CellTables:
     def __init__(
         self,
         network: object,
@@ -16,11 +16,13 @@ class Circuit:
         modulus: int = 0,
     ) -> None: ...
 
-def best_trees(circuit: Circuit, graph: Graph, batch: Batch, bans: Ints | None = None) -> Derivations: ...
-def forest(circuit: Circuit, graph: Graph, batch: Batch) -> Forest: ...
-def totals(circuit: Circuit, batch: Batch) -> Floats: ...
+def best_trees(
+    circuit: CellTables, graph: TermsByParent, batch: Batch, bans: Ints | None = None
+) -> Derivations: ...
+def forest(circuit: CellTables, graph: TermsByParent, batch: Batch) -> ChartReader: ...
+def totals(circuit: CellTables, batch: Batch) -> Floats: ...
 def expectations(
-    circuit: Circuit, batch: Batch, probes: Probes, by_span: bool
+    circuit: CellTables, batch: Batch, probes: Probes, by_span: bool
 ) -> tuple[Floats, Floats, Floats]: ...
 
 class Guesses:
@@ -37,12 +39,14 @@ class Guesses:
     ) -> None: ...
 
 def marked_trees(
-    circuit: Circuit, graph: Graph, batch: Batch, marks: np.ndarray, schedule: object
+    circuit: CellTables, graph: TermsByParent, batch: Batch, marks: np.ndarray, schedule: object
 ) -> Derivations: ...
-def beam_trees(guesses: Guesses, graph: Graph, batch: Batch, width: int, threshold: float) -> Derivations: ...
+def beam_trees(
+    guesses: Guesses, graph: TermsByParent, batch: Batch, width: int, threshold: float
+) -> Derivations: ...
 def fine_trees(
     guesses: Guesses,
-    graph: Graph,
+    graph: TermsByParent,
     batch: Batch,
     margins: np.ndarray,
     unit: float,

@@ -8,7 +8,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
-from fastpcfg.kernels.chart_reader cimport Derivations, Forest, Graph
+from fastpcfg.kernels.chart_reader cimport Derivations, ChartReader, TermsByParent
 from fastpcfg.kernels.inputs cimport (
     Batch, Probes, Words, any_pointer, cell_of, double_pointer, entry_end, int_pointer, on_grid,
 )
@@ -27,7 +27,7 @@ from fastpcfg.kernels.graphs import components, group
 
 
 @cython.final
-cdef class Circuit:
+cdef class CellTables:
     """A network indexed from children to parents, its nodes renumbered as rows, children first.
 
     The factors of the sums' `edges` are costs, or residues if there is a modulus. Unless `summing`,
@@ -84,10 +84,10 @@ cdef inline void* zeroed(Buffer* buffer, size_t size) except NULL nogil:
 
 
 @cython.final
-cdef class Chart:
+cdef class CellChart:
     """One sentence's items at a time. `bans` holds rows of (start, end, symbol) that no item may be."""
 
-    cdef Circuit circuit
+    cdef CellTables circuit
     cdef Words words
     cdef uint64_t modulus
     cdef long long work
@@ -120,7 +120,7 @@ cdef class Chart:
     cdef int* splits
     cdef int* lefts
 
-    def __init__(self, Circuit circuit, bans=None):
+    def __init__(self, CellTables circuit, bans=None):
         self.circuit, self.modulus, self.n_bit_words = circuit, circuit.modulus, circuit.size // 64 + 1
         self.open_values = reserve(&self.open_buffer, circuit.size * sizeof(Scaled))
         self.live = <uint64_t*>zeroed(&self.flag_buffer, 2 * self.n_bit_words * sizeof(uint64_t) + circuit.size)
@@ -220,7 +220,7 @@ cdef class Chart:
             return 0.0 - scaled_cost((<Scaled*>self.value_buffer.block)[root])
         return 0.0 - (<double*>self.value_buffer.block)[root]
 
-    cdef int show(self, Forest forest) except -1 nogil:
+    cdef int show(self, ChartReader forest) except -1 nogil:
         """Hands the items to a forest. Weights become costs, in place."""
         cdef double* costs = <double*>self.value_buffer.block
         cdef Values values
@@ -239,10 +239,10 @@ include "cells_outside.pxi"
 include "cells_pruned.pxi"
 
 
-def best_trees(Circuit circuit, Graph graph, Batch batch, bans=None):
+def best_trees(CellTables circuit, TermsByParent graph, Batch batch, bans=None):
     cdef Derivations result = Derivations()
-    cdef Forest forest = Forest(graph)
-    cdef Chart chart = Chart(circuit, bans)
+    cdef ChartReader forest = ChartReader(graph)
+    cdef CellChart chart = CellChart(circuit, bans)
     with nogil:
         while result.size < batch.size:
             chart.fill(batch.sentence(result.size))
@@ -251,11 +251,11 @@ def best_trees(Circuit circuit, Graph graph, Batch batch, bans=None):
     return result
 
 
-def marked_trees(Circuit circuit, Graph graph, Batch batch, marks, schedule):
+def marked_trees(CellTables circuit, TermsByParent graph, Batch batch, marks, schedule):
     """The best trees from the items that `lanes.mark` found for the batch, with this schedule."""
     cdef Derivations result = Derivations()
-    cdef Forest forest = Forest(graph)
-    cdef Chart chart = Chart(circuit)
+    cdef ChartReader forest = ChartReader(graph)
+    cdef CellChart chart = CellChart(circuit)
     rows = np.empty(circuit.size, np.int32)
     rows[circuit.rows] = schedule.row
     chart.marks, chart.marked_row, chart.mirrored = marks_in(marks), int_pointer(rows), schedule.mirrored
@@ -268,21 +268,21 @@ def marked_trees(Circuit circuit, Graph graph, Batch batch, marks, schedule):
     return result
 
 
-def forest(Circuit circuit, Graph graph, Batch batch):
+def forest(CellTables circuit, TermsByParent graph, Batch batch):
     """The chart of a batch's one sentence."""
-    cdef Chart chart = Chart(circuit)
-    cdef Forest result = Forest(graph, (chart, batch))
+    cdef CellChart chart = CellChart(circuit)
+    cdef ChartReader result = ChartReader(graph, (chart, batch))
     with nogil:
         chart.fill(batch.sentence(0))
         chart.show(result)
     return result
 
 
-def totals(Circuit circuit, Batch batch, Outside outside=None):
+def totals(CellTables circuit, Batch batch, CellOutside outside=None):
     """Each sentence's log weight, which is inf if its sum diverges; with a modulus, its residue."""
     result = np.empty(batch.size)
     cdef double* totals = <double*>any_pointer(result)
-    cdef Chart chart = Chart(circuit)
+    cdef CellChart chart = CellChart(circuit)
     cdef bint backwards = outside is not None
     cdef int index
     with nogil:
@@ -294,7 +294,7 @@ def totals(Circuit circuit, Batch batch, Outside outside=None):
     return result
 
 
-def expectations(Circuit circuit, Batch batch, Probes probes, bint by_span):
+def expectations(CellTables circuit, Batch batch, Probes probes, bint by_span):
     """Log weights; the probes' sums, by start and end if asked; each lexicon entry's expected count."""
     table, entry_counts = batch.blank_results(probes, by_span)
-    return totals(circuit, batch, Outside(circuit, probes, by_span, table, entry_counts)), table, entry_counts
+    return totals(circuit, batch, CellOutside(circuit, probes, by_span, table, entry_counts)), table, entry_counts

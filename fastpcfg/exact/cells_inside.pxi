@@ -15,7 +15,7 @@ cdef inline Number times(Number one, Number other, uint64_t modulus) noexcept no
         return one * other % modulus
 
 
-cdef inline void offer(Chart chart, int row, Number value) noexcept nogil:
+cdef inline void offer(CellChart chart, int row, Number value) noexcept nogil:
     """Adds to a row of the open cell, and queues the row if that changes it."""
     cdef Number* total = <Number*>chart.open_values + row
     cdef uint64_t bit = <uint64_t>1 << (row & 63)
@@ -35,7 +35,7 @@ cdef inline void offer(Chart chart, int row, Number value) noexcept nogil:
     chart.first_queued = min(chart.first_queued, row >> 6)
 
 
-cdef int walk(Chart chart, Number* kind) except -1 nogil:
+cdef int walk(CellChart chart, Number* kind) except -1 nogil:
     """Fills cells by falling start, so that only one start's left operands need a dense table."""
     cdef int length = chart.words.length, start, end
     for start in reversed(range(length)):
@@ -53,7 +53,7 @@ cdef int walk(Chart chart, Number* kind) except -1 nogil:
     return 0
 
 
-cdef void read_words(Chart chart, int start, int end, Number* kind) noexcept nogil:
+cdef void read_words(CellChart chart, int start, int end, Number* kind) noexcept nogil:
     cdef const Words* words = &chart.words
     cdef int entry, row
     if end > start + 1 and words.end == NULL:
@@ -69,7 +69,7 @@ cdef void read_words(Chart chart, int start, int end, Number* kind) noexcept nog
                 offer(chart, row, <uint64_t>1)
 
 
-cdef int multiply(Chart chart, int start, int end, Number* kind) except -1 nogil:
+cdef int multiply(CellChart chart, int start, int end, Number* kind) except -1 nogil:
     cdef const int* first_join = chart.circuit.first_join
     cdef const int* join_left = chart.circuit.join_left
     cdef const int* rows = <int*>chart.row_buffer.block
@@ -89,7 +89,7 @@ cdef int multiply(Chart chart, int start, int end, Number* kind) except -1 nogil
     return tick(&chart.work, steps)
 
 
-cdef inline int next_queued(Chart chart) noexcept nogil:
+cdef inline int next_queued(CellChart chart) noexcept nogil:
     """Takes the lowest row off the queue, or gives -1."""
     cdef uint64_t bits
     while chart.first_queued <= chart.last_live:
@@ -101,7 +101,7 @@ cdef inline int next_queued(Chart chart) noexcept nogil:
     return -1
 
 
-cdef int add_up(Chart chart, Number* kind) except -1 nogil:
+cdef int add_up(CellChart chart, Number* kind) except -1 nogil:
     """Passes values up the sums, lowest row first. Costs may go round a cycle until they settle."""
     cdef const Number* factors = <Number*>chart.circuit.use_factor
     cdef Number* values = <Number*>chart.open_values
@@ -119,7 +119,7 @@ cdef int add_up(Chart chart, Number* kind) except -1 nogil:
         tick(&chart.work, 10 + chart.circuit.first_use[row + 1] - chart.circuit.first_use[row])
 
 
-cdef int close_cell(Chart chart, int start, int end, Number* kind) except -1 nogil:
+cdef int close_cell(CellChart chart, int start, int end, Number* kind) except -1 nogil:
     """Moves the open cell's rows to the list of items, in order."""
     cdef size_t room = chart.n_items + 64 * max(0, chart.last_live - chart.first_live + 1)
     if room * (sizeof(int) + sizeof(Number)) > chart.circuit.byte_limit:

@@ -1,7 +1,7 @@
 # The walk over live items run backwards, for weights.
 
 @cython.final
-cdef class Outside:
+cdef class CellOutside:
     cdef Buffer gradient_buffer, slot_buffer
     cdef Scaled* gradients  # of each item
     cdef int* slots  # 1 + the item of each row in the current cell, or 0
@@ -14,7 +14,7 @@ cdef class Outside:
     cdef double* table
     cdef double* entry_counts
 
-    def __init__(self, Circuit circuit, Probes probes, bint by_span, table, entry_counts):
+    def __init__(self, CellTables circuit, Probes probes, bint by_span, table, entry_counts):
         first, _, inner, _ = probes.arrays
         first_probe, order = group(circuit.size, circuit.rows[inner])
         columns = np.arange(probes.columns, dtype=np.int32).repeat(np.diff(first))
@@ -28,7 +28,7 @@ cdef class Outside:
         release(&self.gradient_buffer)
         release(&self.slot_buffer)
 
-    cdef int run(self, Chart chart) except -1 nogil:
+    cdef int run(self, CellChart chart) except -1 nogil:
         cdef int length = chart.words.length, root = chart.root_item(), start, end
         cdef Scaled total = (<Scaled*>chart.value_buffer.block)[root]
         self.gradients = <Scaled*>zeroed(&self.gradient_buffer, chart.n_items * sizeof(Scaled))
@@ -45,7 +45,7 @@ cdef class Outside:
             chart.forget_lefts(start)
         return 0
 
-    cdef void set_slots(self, Chart chart, size_t cell, bint filled) noexcept nogil:
+    cdef void set_slots(self, CellChart chart, size_t cell, bint filled) noexcept nogil:
         cdef size_t item
         for item in range(chart.cell_start[cell], chart.cell_start[cell] + chart.cell_size[cell]):
             self.slots[(<int*>chart.row_buffer.block)[item]] = item + 1 if filled else 0
@@ -53,7 +53,7 @@ cdef class Outside:
     cdef inline Scaled gradient(self, int row) noexcept nogil:
         return self.gradients[self.slots[row] - 1] if self.slots[row] else Scaled(0, 0)
 
-    cdef void share_sums(self, Chart chart, int start, int end) noexcept nogil:
+    cdef void share_sums(self, CellChart chart, int start, int end) noexcept nogil:
         cdef const int* rows = <int*>chart.row_buffer.block
         cdef const Scaled* values = <Scaled*>chart.value_buffer.block
         cdef size_t cell = cell_of(start, end), item
@@ -76,7 +76,7 @@ cdef class Outside:
                     owed = scaled_times(owed, scaled_from_cost(self.probes.cost[probe]))
                     table[self.probe_column[probe]] += scaled_value(scaled_times(owed, values[item]))
 
-    cdef int share_products(self, Chart chart, int end) except -1 nogil:
+    cdef int share_products(self, CellChart chart, int end) except -1 nogil:
         cdef const int* rows = <int*>chart.row_buffer.block
         cdef const Scaled* values = <Scaled*>chart.value_buffer.block
         cdef const int* lefts
@@ -98,7 +98,7 @@ cdef class Outside:
             tick(&chart.work, 1 + 8 * chart.cell_size[cell])
         return 0
 
-    cdef void count_entries(self, Chart chart, int start, int end) noexcept nogil:
+    cdef void count_entries(self, CellChart chart, int start, int end) noexcept nogil:
         cdef const Words* words = &chart.words
         cdef Scaled owed
         cdef int entry

@@ -70,7 +70,7 @@ cdef class Guesses:
     Products and left operands are numbered again, commonest first, which keeps the busy ones in a cache.
     """
 
-    cdef Circuit circuit
+    cdef CellTables circuit
     cdef Context context
     cdef object arrays
     cdef const Guess* of_row
@@ -83,7 +83,7 @@ cdef class Guesses:
 
     def __init__(self, network, edges, size_t byte_limit, Context context, cost, symbol, kind, counts):
         edges = edges.take((edges.cost + cost[edges.parent]).argsort(kind="stable"))
-        self.circuit, self.context = Circuit(network, edges, np.empty(0, int), byte_limit), context
+        self.circuit, self.context = CellTables(network, edges, np.empty(0, int), byte_limit), context
         first_use, use_row, factors, first_join, join_left, join_row, left_place = self.circuit.arrays[:7]
         size, n_left, nodes = self.circuit.size, self.circuit.n_left, self.circuit.rows.argsort()
         of_row = records(GUESS, cost[nodes], symbol[nodes], kind[nodes])
@@ -131,10 +131,10 @@ cdef object rank_of(counts):
 
 
 @cython.final
-cdef class Beam:
+cdef class BeamChart:
     """A chart in which only the best items of a cell, by number and by merit, go on to wider cells."""
 
-    cdef Chart chart
+    cdef CellChart chart
     cdef Guesses guesses
     cdef size_t width
     cdef float threshold
@@ -161,7 +161,7 @@ cdef class Beam:
 
     def __init__(self, Guesses guesses, size_t width, float threshold, int n_classes):
         cdef size_t size = guesses.circuit.size + 1, row
-        self.chart, self.guesses = Chart(guesses.circuit), guesses
+        self.chart, self.guesses = CellChart(guesses.circuit), guesses
         self.width, self.threshold, self.n_classes = width, threshold, n_classes
         self.outlook.by_class = <float*>zeroed(&self.class_buffer, n_classes * sizeof(float))
         self.pair_costs = <double*>reserve(
@@ -428,9 +428,9 @@ cdef class Beam:
             self.chart.splits[self.chart.n_splits] = end
             self.chart.n_splits += 1
 
-    cdef Derivations best_trees(self, Graph graph, Batch batch):
+    cdef Derivations best_trees(self, TermsByParent graph, Batch batch):
         cdef Derivations result = Derivations()
-        cdef Forest forest = Forest(graph)
+        cdef ChartReader forest = ChartReader(graph)
         with nogil:
             while result.size < batch.size:
                 self.fill(batch.sentence(result.size))
@@ -439,21 +439,21 @@ cdef class Beam:
         return result
 
 
-def beam_trees(Guesses guesses, Graph graph, Batch batch, size_t width, float threshold):
+def beam_trees(Guesses guesses, TermsByParent graph, Batch batch, size_t width, float threshold):
     """For sentences of at least one word, without brackets. Every node's class is 0."""
-    cdef Beam beam = Beam(guesses, width, threshold, 1)
+    cdef BeamChart beam = BeamChart(guesses, width, threshold, 1)
     beam.around = Surroundings(guesses.context)
     return beam.best_trees(graph, batch)
 
 
 def fine_trees(
-    Guesses guesses, Graph graph, Batch batch, const uint16_t[:, ::1] margins, float unit, float threshold,
+    Guesses guesses, TermsByParent graph, Batch batch, const uint16_t[:, ::1] margins, float unit, float threshold,
     const float[::1] class_costs,
 ):
     """The same, with `lanes.margins` of a coarse grammar in steps of `unit`. Classes are its columns.
 
     A class's outside cost is its margin plus its constant in `class_costs`.
     """
-    cdef Beam beam = Beam(guesses, <size_t>-1, threshold, margins.shape[1] - 1)
+    cdef BeamChart beam = BeamChart(guesses, <size_t>-1, threshold, margins.shape[1] - 1)
     beam.margins, beam.unit, beam.class_costs = &margins[0, 0], unit, &class_costs[0]
     return beam.best_trees(graph, batch)

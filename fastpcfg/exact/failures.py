@@ -9,7 +9,7 @@ import numpy as np
 
 from fastpcfg.exact.lexicon import Encoded, Entry
 from fastpcfg.exact.pieces import best_pieces
-from fastpcfg.kernels.chart_reader import Forest
+from fastpcfg.kernels.chart_reader import ChartReader
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.parsing.sentence import Lattice, Sentence
 from fastpcfg.trees.tree import Tree, from_codes
@@ -37,7 +37,7 @@ def _subtree(
     model: "GrammarModel",
     sentence: Sentence,
     encoded: Encoded,
-    forest: Forest,
+    forest: ChartReader,
     symbol: int,
     start: int,
     end: int,
@@ -48,7 +48,7 @@ def _subtree(
     return from_codes(memoryview(codes).cast("i"), model.labels, encoded.words(entries))
 
 
-def _pieces(model: "GrammarModel", forest: Forest) -> list[tuple[int, int, int]]:
+def _pieces(model: "GrammarModel", forest: ChartReader) -> list[tuple[int, int, int]]:
     costs = np.full(len(model.labels), np.inf)
     costs[model.visible] = 0
     if model.word_classes:

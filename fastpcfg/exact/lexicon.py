@@ -50,7 +50,7 @@ class Lexicon:
         self.first, order = group(self.unknown + 1, rules.terminal)
         self.tag, self.origin = rules.tag.take(order), rules.lexical_origin.take(order)
         self.cost = -np.log(rules.lexical_weight.take(order))
-        self.table = inputs.Lexicon(self.first, network.leaf.take(self.tag), self.cost)
+        self.table = inputs.LeafTable(self.first, network.leaf.take(self.tag), self.cost)
 
     def terminals(self, tokens: Sequence[Any]) -> Iterable[int]:
         if self.word_classes:
@@ -74,7 +74,7 @@ class Lexicon:
     def encode_entries(self, by_position: list[list[Entry]], crossed: Flags | None) -> Encoded:
         entries = list(chain.from_iterable(by_position))
         skips = any(entry.end > at + 1 for at, leaving in enumerate(by_position) for entry in leaving)
-        table = inputs.Lexicon(
+        table = inputs.LeafTable(
             ints([0, *accumulate(map(len, by_position))]),
             self.network.leaf[[entry.tag for entry in entries]],
             np.array([entry.cost for entry in entries], float),

@@ -11,7 +11,7 @@ from fastpcfg import limits
 from fastpcfg.arrays import Ints, ints
 from fastpcfg.errors import UnsupportedError
 from fastpcfg.exact.lexicon import Encoded, Lexicon
-from fastpcfg.exact.semirings import Derivation, Engine, Sums, Viterbi
+from fastpcfg.exact.semirings import Derivation, Semiring, Sums, Viterbi
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.closures import best_costs, summed_costs
 from fastpcfg.grammar.compile.network import Network, build_network
@@ -107,7 +107,7 @@ class GrammarModel(Model):
         is_linear = not sentence.has_spans() and linear_side(self.network)
         return limits.LINEAR_TOKENS if is_linear else self.max_tokens
 
-    def takes_linear_time(self, sentence: Sentence, engine: Engine) -> bool:
+    def takes_linear_time(self, sentence: Sentence, engine: Semiring) -> bool:
         """Whether the grammar is right- or left-linear, and the sentence long enough to gain by it."""
         is_chain = not (sentence.brackets or isinstance(sentence.tokens, Lattice))
         return is_chain and engine.is_linear_from(len(sentence.tokens))

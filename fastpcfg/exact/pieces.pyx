@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY
 
-from fastpcfg.kernels.chart_reader cimport Forest
+from fastpcfg.kernels.chart_reader cimport ChartReader
 from fastpcfg.kernels.inputs cimport any_pointer, cell_of, double_pointer, int_pointer
 from fastpcfg.kernels.interrupt cimport tick
 from fastpcfg.kernels.values cimport ITEMS, Values, cost_of
@@ -13,7 +13,7 @@ import numpy as np
 cdef double PIECE_COST = 1e7
 
 
-def best_pieces(Forest forest, symbol_costs):
+def best_pieces(ChartReader forest, symbol_costs):
     """Pieces as (symbol, start, end), from an exact chart. A word that nothing covers has symbol -1.
 
     `symbol_costs` adds to each symbol's cost, and bars it with inf.

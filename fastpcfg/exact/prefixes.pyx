@@ -7,7 +7,7 @@ whose parent is a goal *waits* for its left child, and makes its right child a g
 from libc.math cimport INFINITY
 from libc.string cimport memset
 
-from fastpcfg.kernels.chart_reader cimport Forest
+from fastpcfg.kernels.chart_reader cimport ChartReader
 from fastpcfg.kernels.inputs cimport Words, any_pointer, double_pointer, int_pointer
 from fastpcfg.kernels.interrupt cimport tick
 from fastpcfg.kernels.memory cimport Buffer, release, reserve
@@ -122,7 +122,7 @@ cdef class Waiting:
         return 0
 
     cdef int advance(
-        self, Predictor predictor, Forest chart, Scaled* goals, const double* prefix_cost, int end
+        self, Predictor predictor, ChartReader chart, Scaled* goals, const double* prefix_cost, int end
     ) except -1 nogil:
         """From the goals before a word to the right children that start after it."""
         cdef const Arrow* arrows
@@ -150,12 +150,12 @@ cdef class Waiting:
         return 0
 
 
-def may_have_underflowed(Forest chart):
+def may_have_underflowed(ChartReader chart):
     """Whether the chart holds plain floats, which are only known to be right for the whole sentence."""
     return chart.values.storage != ITEMS and chart.values.storage != LINEAR
 
 
-def forward(Predictor predictor, Forest chart, double[::1] leaves=None):
+def forward(Predictor predictor, ChartReader chart, double[::1] leaves=None):
     """The cost of each prefix, from the empty one on, and then that of the whole sentence.
 
     Without words, there is no chart. `leaves` is filled with the probability of each at the next word.

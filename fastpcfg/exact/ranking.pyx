@@ -7,7 +7,7 @@ reached once. A successor waits under a lower bound, and is priced only when it 
 
 from libc.math cimport INFINITY, NAN
 
-from fastpcfg.kernels.chart_reader cimport Derivations, Forest, Turn
+from fastpcfg.kernels.chart_reader cimport Derivations, ChartReader, Turn
 from fastpcfg.kernels.memory cimport Buffer, release, reserve
 from fastpcfg.kernels.values cimport BOUNDS
 
@@ -21,11 +21,11 @@ cdef struct Candidate:
 
 
 cdef class Ranking:
-    cdef Forest forest
+    cdef ChartReader forest
     cdef Buffer heap_buffer, found_buffer, turn_buffer
     cdef int n_waiting, n_found
 
-    def __cinit__(self, Forest forest):
+    def __cinit__(self, ChartReader forest):
         self.forest = forest
         self.push(Candidate(forest.best_cost(), -1, -1, Turn(-1, 0), True))
 

@@ -15,7 +15,7 @@ from fastpcfg.grammar.compile.closures import Costs, cycles
 from fastpcfg.grammar.compile.network import Network
 from fastpcfg.grammar.compile.regular import build_recurrence, linear_side
 from fastpcfg.grammar.compile.schedule import Schedule, build_schedule
-from fastpcfg.kernels.chart_reader import Derivations, Forest, Graph
+from fastpcfg.kernels.chart_reader import ChartReader, Derivations, TermsByParent
 from fastpcfg.kernels.graphs import group, reachable
 from fastpcfg.kernels.inputs import Batch, Probes
 from fastpcfg.kernels.vector import lanes, trellis
@@ -51,7 +51,7 @@ def has_dense_charts(network: Network) -> bool:
     return sorted(shares)[len(shares) // 2] > 0.1
 
 
-class Engine:
+class Semiring:
     """What the engines of both semirings share. Tables are built on first use."""
 
     def __init__(self, costs: Costs, visible: Ints) -> None:
@@ -76,11 +76,11 @@ class Engine:
         return is_chain and self.is_linear_from(batch.length(batch.size - 1))
 
     @cached_property
-    def recurrence(self) -> trellis.Program:
+    def recurrence(self) -> trellis.TrellisTables:
         summing = self.costs.summing
         schedule = build_schedule(self.costs, "gradients") if summing else self.schedule
         recurrence = build_recurrence(schedule, self.linear == "right", summing)
-        return trellis.Program(recurrence, self.network.grammar.start_id, limits.CHART_BYTES, summing)
+        return trellis.TrellisTables(recurrence, self.network.grammar.start_id, limits.CHART_BYTES, summing)
 
     def suits_lanes(self, batch: Batch) -> bool:
         # Lanes bar a crossed span to every symbol, which is too much if some are not constituents.
@@ -88,24 +88,24 @@ class Engine:
         return batch.lexicon.arrays[3] is None and (batch.crossed is None or all_visible) and self.dense
 
     @cached_property
-    def circuit(self) -> cells.Circuit:
+    def circuit(self) -> cells.CellTables:
         summing = self.costs.summing
         edges = self.costs.edges(closed=summing)
-        return cells.Circuit(self.network, edges, self.visible, limits.CHART_BYTES, summing)
+        return cells.CellTables(self.network, edges, self.visible, limits.CHART_BYTES, summing)
 
     @cached_property
     def schedule(self) -> Schedule:
         return build_schedule(self.costs, "values")
 
-    def program(self, schedule: Schedule, scale: int | None = None) -> lanes.Program:
+    def program(self, schedule: Schedule, scale: int | None = None) -> lanes.LaneTables:
         root = self.network.grammar.start_id
-        return lanes.Program(schedule, root, limits.CHART_BYTES, self.costs.summing, scale)
+        return lanes.LaneTables(schedule, root, limits.CHART_BYTES, self.costs.summing, scale)
 
     @cached_property
-    def graph(self) -> Graph:
+    def graph(self) -> TermsByParent:
         return self._graph(with_twins=False)
 
-    def _graph(self, with_twins: bool) -> Graph:
+    def _graph(self, with_twins: bool) -> TermsByParent:
         terms, size = self.network.terms, self.network.size
         true_cost = -np.log(terms.weight)
         columns: list[Any] = [
@@ -122,23 +122,23 @@ class Engine:
             twins: list[Any] = [parent + size, child, none, none, cost, cost]
             columns = [np.concatenate(pair) for pair in zip(columns, twins)]
         columns[0] = group(2 * size, columns[0])[0]
-        return Graph(self.network, self.costs.summing, self.costs.empty, *columns)
+        return TermsByParent(self.network, self.costs.summing, self.costs.empty, *columns)
 
 
-class Viterbi(Engine):
+class Viterbi(Semiring):
     """Best trees. Every kernel finds the same one, so the choice among them is only about speed."""
 
     def __init__(self, costs: Costs, visible: Ints) -> None:
         super().__init__(costs, visible)
         self._spans_seen = 0
-        self._programs: dict[int | None, lanes.Program] = {}
+        self._programs: dict[int | None, lanes.LaneTables] = {}
 
     def _uses_lanes(self, batch: Batch) -> bool:
         if self._spans_seen <= WARM_UP_SPANS:
             self._spans_seen += sum(batch.length(index) ** 2 // 2 for index in range(batch.size))
         return self._spans_seen > WARM_UP_SPANS and self.suits_lanes(batch)
 
-    def scaled_program(self, scale: int | None) -> lanes.Program:
+    def scaled_program(self, scale: int | None) -> lanes.LaneTables:
         if scale not in self._programs:
             self._programs[scale] = self.program(self.schedule, scale)
         return self._programs[scale]
@@ -151,7 +151,7 @@ class Viterbi(Engine):
         return FINE_SCALE // 2 if length <= (LOOSE_FROM_TOKENS if fits else 2 * FINE_BOUNDS_TOKENS) else None
 
     @cached_property
-    def bounds_graph(self) -> Graph:
+    def bounds_graph(self) -> TermsByParent:
         return self._graph(with_twins=True)
 
     def best_trees(self, batch: Batch, bans: Ints | None = None) -> list[Derivation]:
@@ -179,7 +179,7 @@ class Viterbi(Engine):
             return (lanes.totals(self.scaled_program(0), batch) > -np.inf).tolist()
         return (cells.totals(self.circuit, batch) > -np.inf).tolist()
 
-    def forest(self, batch: Batch, exact: bool) -> Forest:
+    def forest(self, batch: Batch, exact: bool) -> ChartReader:
         """One sentence's chart. Unless `exact`, it may hold only bounds, or only useful spans."""
         if not exact and self.suits_trellis(batch):
             return trellis.forest(self.recurrence, self.graph, batch)
@@ -192,23 +192,23 @@ class Viterbi(Engine):
         return forest
 
 
-class Sums(Engine):
+class Sums(Semiring):
     """Sums over trees. A sentence that plain floating point cannot hold goes to the sparse kernel."""
 
     @cached_property
     def dense(self) -> bool:
         return has_dense_charts(self.network) and _in_range(self.costs.edges(closed=True).cost)
 
-    def _checked_program(self, schedule: Schedule) -> lanes.Program | None:
+    def _checked_program(self, schedule: Schedule) -> lanes.LaneTables | None:
         fits = all(map(_in_range, (schedule.product_cost, schedule.term_cost, 2 * schedule.offset)))
         return self.program(schedule) if fits else None
 
     @cached_property
-    def _inside(self) -> lanes.Program | None:
+    def _inside(self) -> lanes.LaneTables | None:
         return self._checked_program(self.schedule)
 
     @cached_property
-    def _outside(self) -> lanes.Program | None:
+    def _outside(self) -> lanes.LaneTables | None:
         return self._checked_program(build_schedule(self.costs, "gradients"))
 
     def totals(self, batch: Batch) -> Floats:
@@ -244,7 +244,7 @@ class Sums(Engine):
         totals, table, _ = trellis.expectations(self.recurrence, batch, probes, True)
         return float(totals[0]), table
 
-    def forest(self, batch: Batch, every_node: bool = True) -> Forest:
+    def forest(self, batch: Batch, every_node: bool = True) -> ChartReader:
         """One sentence's inside chart, with every node's value, or else the root's and the operands'."""
         if self.suits_trellis(batch):
             return trellis.forest(self.recurrence, self.graph, batch)

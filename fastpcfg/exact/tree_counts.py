@@ -44,14 +44,14 @@ class TreeCounter:
             modulus *= prime
         return count
 
-    def _circuit(self, prime: int) -> cells.Circuit:
+    def _circuit(self, prime: int) -> cells.CellTables:
         # Since the count is finite, no tree has a step round a cycle.
         terms = self.network.terms
         kept = (terms.child != NONE) & ~self.network.on_cycle
         ways = np.zeros(self.network.size + 1, np.uint64)
         ways[list(self._empty_counts)] = [count % prime for count in self._empty_counts.values()]
         edges = terms.parent[kept], terms.child[kept], (ways[terms.before] * ways[terms.after])[kept]
-        return cells.Circuit(self.network, edges, self.visible, limits.CHART_BYTES, True, prime)
+        return cells.CellTables(self.network, edges, self.visible, limits.CHART_BYTES, True, prime)
 
     @cached_property
     def _empty_counts(self) -> dict[int, int]:

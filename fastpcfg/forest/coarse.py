@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from fastpcfg.arrays import Floats, Integers, Ints, Singles, offsets_of
 from fastpcfg.errors import FastpcfgError
 from fastpcfg.forest.coarse_walk import build_forest
-from fastpcfg.forest.hypergraph import Forest
-from fastpcfg.forest.lexicon import Lexicon
+from fastpcfg.forest.hypergraph import Hypergraph
+from fastpcfg.forest.lexicon import TagLexicon
 from fastpcfg.forest.masks import Masks, cell_masks
 from fastpcfg.forest.skeleton import Skeleton
-from fastpcfg.models.latent.network import Network, features
+from fastpcfg.models.latent.network import SpanNetwork, features
 from fastpcfg.parsing.sentence import Sentence, likeliest
 
 # The powers to which the network's odds are raised, beside the grammars. So is a word's probability
@@ -64,12 +64,12 @@ class Spans(NamedTuple):
 @dataclass(frozen=True)
 class CoarsePass:
     skeleton: Skeleton
-    lexicon: Lexicon
-    network: Network
+    lexicon: TagLexicon
+    network: SpanNetwork
 
     def run(
         self, sentences: Sequence[Sentence], pruning: Pruning, generative: bool = False
-    ) -> tuple[Forest, Words]:
+    ) -> tuple[Hypergraph, Words]:
         """If `generative`, the network only prunes, and edges carry no weight but the caller's."""
         skeleton, terminal_ids = self.skeleton, self.lexicon.word_classes.terminal_ids
         offsets = offsets_of([len(sentence.tokens) for sentence in sentences])
@@ -91,7 +91,7 @@ class CoarsePass:
         roots, nodes, edges, weight = build_forest(skeleton, words, offsets, spans, pruning.coarse)
         symbol, start, end, first_edge = nodes.T.copy()
         first_edge = np.append(first_edge, np.int32(len(edges)))
-        return Forest(roots, symbol, start, end, first_edge, edges, weight), words
+        return Hypergraph(roots, symbol, start, end, first_edge, edges, weight), words
 
 
 class _Readings:
@@ -120,7 +120,7 @@ class _Readings:
             self.logits[token] = np.maximum(self.logits[token], -10)
 
     def add_alternatives(
-        self, first: int, tokens: Sequence[Any], text: Sequence[Any], lexicon: Lexicon
+        self, first: int, tokens: Sequence[Any], text: Sequence[Any], lexicon: TagLexicon
     ) -> None:
         for at, token in enumerate(tokens):
             for word, weight in token.items() if isinstance(token, dict) else ():
@@ -128,7 +128,7 @@ class _Readings:
                     terminal = lexicon.word_classes.terminal_ids([*text[:at], word, *text[at + 1 :]])[at]
                     self.alternatives.append((first + at, word, terminal, np.log(weight)))
 
-    def words(self, lexicon: Lexicon, generative: bool) -> Words:
+    def words(self, lexicon: TagLexicon, generative: bool) -> Words:
         size = len(self.terminals)
         token, terminals, readings, bonus = np.arange(size), self.terminals, self.words_read, np.zeros(size)
         allowed = self.allowed

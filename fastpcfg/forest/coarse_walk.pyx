@@ -23,7 +23,7 @@ cdef enum:
     EDGE_BYTES = 256  # with what the later passes keep for it
 
 
-cdef struct Item:
+cdef struct CoarseItem:
     int32_t symbol, node
     float boost
     double inside, posterior
@@ -40,7 +40,7 @@ cdef struct Split:
     double scale
 
 
-cdef struct Node:
+cdef struct CoarseNode:
     int32_t symbol, start, end, first_edge
 
 
@@ -49,7 +49,7 @@ cdef inline Py_ssize_t cell_at(Py_ssize_t start, Py_ssize_t end) noexcept nogil:
 
 
 @cython.final
-cdef class Pass:
+cdef class CoarseWalk:
     cdef const int32_t[:, ::1] pair_ids, pair_rules
     cdef const int32_t[::1] parent, unary_offsets, chain_offsets, chains
     cdef const float[::1] probability, stay
@@ -65,7 +65,7 @@ cdef class Pass:
     # The sentence.
     cdef Py_ssize_t length, first_token, first_cell, item_count, split_count
     cdef Cell* cells
-    cdef Item* items
+    cdef CoarseItem* items
     cdef Split* splits
     cdef Buffer cell_room, item_room, split_room
     # The cell.
@@ -132,7 +132,7 @@ cdef class Pass:
         return top
 
     cdef inline void add_item(self, int symbol, float boost, double inside) noexcept nogil:
-        self.items[self.item_count] = Item(symbol, -1, boost, inside, 0)
+        self.items[self.item_count] = CoarseItem(symbol, -1, boost, inside, 0)
         self.item_count += inside > 0
 
     cdef int add_binary_items(self, int opened) except -1 nogil:
@@ -208,8 +208,8 @@ cdef class Pass:
         cell[0] = Cell(self.item_count, self.item_count, self.item_count, 0)
         if not opened and end - start > 1:
             return 0
-        self.check_size(self.item_count * sizeof(Item))
-        self.items = <Item*>reserve(&self.item_room, (self.item_count + 2 * self.symbols + 1) * sizeof(Item))
+        self.check_size(self.item_count * sizeof(CoarseItem))
+        self.items = <CoarseItem*>reserve(&self.item_room, (self.item_count + 2 * self.symbols + 1) * sizeof(CoarseItem))
         if end - start == 1:
             self.add_tag_items(self.first_token + start)
         else:
@@ -253,7 +253,7 @@ cdef class Pass:
             self.spare, self.spare_weight, self.spare_posterior = edge, weight, posterior
         return 0
 
-    cdef int offer_unary_edges(self, Cell* cell, Item* item) except -1 nogil:
+    cdef int offer_unary_edges(self, Cell* cell, CoarseItem* item) except -1 nogil:
         cdef int k, rule, symbol
         cdef double share
         cdef float boost
@@ -269,7 +269,7 @@ cdef class Pass:
                             self.offer(Edge(rule, k, -1), boost, share * self.probability[rule] * boost)
         return 0
 
-    cdef int offer_binary_edges(self, Item* item, double scale) except -1 nogil:
+    cdef int offer_binary_edges(self, CoarseItem* item, double scale) except -1 nogil:
         cdef int k, b, c, rule, phrase = item.symbol - self.tags
         cdef double left, posterior
         cdef Split* split
@@ -288,7 +288,7 @@ cdef class Pass:
                 tick(&self.work, 3 * (split.right.stop - split.right.upper))
         return 0
 
-    cdef int offer_words(self, Item* item, Py_ssize_t token, double scale) except -1 nogil:
+    cdef int offer_words(self, CoarseItem* item, Py_ssize_t token, double scale) except -1 nogil:
         cdef int k
         for k in range(self.word_offsets[token], self.word_offsets[token + 1]):
             if self.word_tag[k] == item.symbol and self.word_weight[k] > 0:
@@ -302,7 +302,7 @@ cdef class Pass:
     cdef int extract_cell(self, Py_ssize_t start, Py_ssize_t end) except -1 nogil:
         cdef Cell* cell = &self.cells[cell_at(start, end)]
         cdef Py_ssize_t k, edges_before
-        cdef Item* item
+        cdef CoarseItem* item
         cdef double scale = 0
         for k in range(cell.stop - 1, cell.lower - 1, -1):
             item = &self.items[k]
@@ -312,7 +312,7 @@ cdef class Pass:
                 self.open_cell(start, end)
                 scale = ldexp(1, (self.find_splits(start, end) if end - start > 1 else 0) - cell.exponent)
             item.node, edges_before, self.spare_posterior = self.node_count, self.edge_count, -1
-            (<Node*>reserve(&self.node_room, (self.node_count + 1) * sizeof(Node)))[self.node_count] = Node(
+            (<CoarseNode*>reserve(&self.node_room, (self.node_count + 1) * sizeof(CoarseNode)))[self.node_count] = CoarseNode(
                 item.symbol, start, end, self.edge_count
             )
             self.node_count += 1
@@ -356,7 +356,7 @@ cdef copied(Buffer* room, Py_ssize_t size, dtype):
 
 def build_forest(skeleton, words, const int32_t[::1] offsets, spans, double threshold):
     """The roots, nodes, edges and weights of the forest of edges whose posterior passes `threshold`."""
-    cdef Pass run = Pass()
+    cdef CoarseWalk run = CoarseWalk()
     run.pair_ids, run.pair_rules = skeleton.pair_tables
     run.parent, run.unary_offsets = skeleton.parent, skeleton.unary_offsets
     run.chain_offsets, run.chains = skeleton.chain_offsets, skeleton.chains
@@ -381,7 +381,7 @@ def build_forest(skeleton, words, const int32_t[::1] offsets, spans, double thre
             roots[s + 1] = run.node_count
     return (
         root_array,
-        copied(&run.node_room, run.node_count * sizeof(Node), np.int32).reshape(-1, 4),
+        copied(&run.node_room, run.node_count * sizeof(CoarseNode), np.int32).reshape(-1, 4),
         copied(&run.edge_room, run.edge_count * sizeof(Edge), np.int32).reshape(-1, 3),
         copied(&run.weight_room, run.edge_count * sizeof(float), np.float32),
     )

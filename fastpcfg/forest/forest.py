@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from fastpcfg.arrays import Floats, Ints, Singles, owners, ranges
 from fastpcfg.forest.coarse import Words
-from fastpcfg.forest.hypergraph import WORD, Forest
+from fastpcfg.forest.hypergraph import WORD, Hypergraph
 from fastpcfg.forest.skeleton import Skeleton
 from fastpcfg.forest.walks import Decoder, thin
 from fastpcfg.kernels.vector.latent_sums import inside_outside
@@ -44,7 +44,7 @@ class Weighed:
 
     sentences: Sequence[Sentence]
     skeleton: Skeleton
-    forest: Forest
+    forest: Hypergraph
     words: Words
     posterior: Singles
     scores: Floats
@@ -54,7 +54,7 @@ class Weighed:
         cls,
         sentences: Sequence[Sentence],
         skeleton: Skeleton,
-        forest: Forest,
+        forest: Hypergraph,
         words: Words,
         grammars: Sequence[Blocks],
         threshold: float,

@@ -11,7 +11,7 @@ WORD = -2
 
 
 @dataclass(frozen=True)
-class Forest:
+class Hypergraph:
     """Sentence s has the nodes from `roots[s]`, its root, up to `roots[s + 1]`, parents before children.
 
     Node n has the edges from `first_edge[n]` up to `first_edge[n + 1]`. An edge is (rule, left node,

@@ -12,7 +12,7 @@ from fastpcfg.parsing.word_classes import WordClasses
 
 
 @dataclass(frozen=True)
-class Lexicon:
+class TagLexicon:
     """An entry is a terminal seen with a tag. Classes' entries come first, then words', both sorted.
 
     A pair that has no entry uses `class_entries[class, tag]`, that of the nearest class with one.

@@ -5,7 +5,7 @@ from fastpcfg.kernels.memory cimport Buffer
 from fastpcfg.kernels.values cimport Values
 
 
-cdef class Graph:
+cdef class TermsByParent:
     cdef object arrays
     cdef readonly int size, root, empty_root
     cdef int n_labels, first_leaf, first_product, last_product, first_empty
@@ -22,13 +22,13 @@ cdef class Graph:
     cdef bint summing
 
 
-cdef struct Edge:
+cdef struct Choice:
     double cost
     int choice  # a term, a split or a lexicon entry, by the kind of node
     bint exact
 
 
-cdef struct Item:
+cdef struct ReadItem:
     int node, start, end
     int first_edge, n_edges
     int n_ranked  # this many edges are exact and in order
@@ -51,8 +51,8 @@ cdef class Derivations:
     cdef int finish(self, double logprob, int64_t items) except -1 nogil
 
 
-cdef class Forest:
-    cdef Graph graph
+cdef class ChartReader:
+    cdef TermsByParent graph
     cdef Values values
     cdef Words words
     cdef Visit top

@@ -4,7 +4,7 @@ from fastpcfg.arrays import Floats, Ints
 
 Derivation = tuple[float, bytes, bytes, int]
 
-class Graph:
+class TermsByParent:
     size: int
     root: int
     empty_root: int
@@ -26,7 +26,7 @@ class Derivations:
     def __getitem__(self, index: int) -> Derivation: ...
     def __iter__(self) -> Iterator[Derivation]: ...
 
-class Forest:
+class ChartReader:
     items: int
     def samples(self, count: int, seed: int) -> Derivations: ...
     def cost(self, node: int, start: int, end: int) -> float: ...

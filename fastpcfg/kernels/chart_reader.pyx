@@ -33,7 +33,7 @@ cdef struct Mark:
     int64_t items
 
 
-cdef class Graph:
+cdef class TermsByParent:
     """A network's terms by parent. Those of `size + node` give a node on a cycle its value without recursion."""
 
     def __init__(self, network, bint summing, empty_cost, first, child, before, after, cost, true_cost):
@@ -90,10 +90,10 @@ cdef class Derivations:
         )
 
 
-cdef class Forest:
+cdef class ChartReader:
     """One sentence's chart, and the items of it that have been looked into. Not for two threads at once."""
 
-    def __cinit__(self, Graph graph, owner=None):
+    def __cinit__(self, TermsByParent graph, owner=None):
         self.graph, self.owner = graph, owner
 
     def __dealloc__(self):
@@ -127,12 +127,12 @@ cdef class Forest:
         """The number of an item, whose edges are listed on first use."""
         cdef int* slot = slot_of(self, node, start, end)
         cdef int index, first_edge = self.n_edges
-        cdef Item* items
+        cdef ReadItem* items
         if slot[0] != NONE:
             return slot[0]
         self.add_edges(node, start, end)
-        items = <Item*>reserve(&self.item_buffer, (self.n_items + 1) * sizeof(Item))
-        items[self.n_items] = Item(node, start, end, first_edge, self.n_edges - first_edge, 0)
+        items = <ReadItem*>reserve(&self.item_buffer, (self.n_items + 1) * sizeof(ReadItem))
+        items[self.n_items] = ReadItem(node, start, end, first_edge, self.n_edges - first_edge, 0)
         slot[0] = self.n_items
         self.n_items += 1
         if 2 * self.n_items > 1 << self.table_bits:
@@ -149,7 +149,7 @@ cdef class Forest:
         cdef bint is_leaf = self.graph.first_leaf <= node < self.graph.first_product
         cdef bint exact = values.storage != BOUNDS or is_leaf or start == end
         cdef double cost
-        cdef Edge* edges
+        cdef Choice* edges
         if is_leaf:
             first, last = words.first[words.word[start]], words.first[words.word[start] + 1]
         elif self.graph.first_product <= node <= self.graph.last_product:
@@ -161,7 +161,7 @@ cdef class Forest:
                 last = first + 1
         else:
             first, last = self.graph.first[node], self.graph.first[node + 1]
-        edges = <Edge*>reserve(&self.edge_buffer, (<size_t>self.n_edges + last - first) * sizeof(Edge))
+        edges = <Choice*>reserve(&self.edge_buffer, (<size_t>self.n_edges + last - first) * sizeof(Choice))
         self.budget -= (last - first) * (1 if left != NONE else 2 + (end - start) // 4)
         tick(&self.work, 10 * (last - first))
         if not exact and left == NONE:
@@ -181,7 +181,7 @@ cdef class Forest:
                 if start < end:
                     cost += cost_of(values, self.graph.child[choice], start, end)
             if cost < INFINITY:
-                edges[self.n_edges] = Edge(cost, choice, exact)
+                edges[self.n_edges] = Choice(cost, choice, exact)
                 self.n_edges += 1
         return 0
 
@@ -198,8 +198,8 @@ cdef class Forest:
         return cost
 
     cdef int resolve(self, int index, int edge) except -1 nogil:
-        cdef Item item = (<Item*>self.item_buffer.block)[index]
-        cdef int choice = (<Edge*>self.edge_buffer.block)[edge].choice
+        cdef ReadItem item = (<ReadItem*>self.item_buffer.block)[index]
+        cdef int choice = (<Choice*>self.edge_buffer.block)[edge].choice
         cdef int product = item.node - self.graph.first_product
         cdef double cost
         if self.graph.first_product <= item.node <= self.graph.last_product:
@@ -207,13 +207,13 @@ cdef class Forest:
             cost += self.exact(self.graph.right[product], choice, item.end)
         else:
             cost = self.graph.cost[choice] + self.exact(self.graph.child[choice], item.start, item.end)
-        (<Edge*>self.edge_buffer.block)[edge] = Edge(cost, choice, True)
+        (<Choice*>self.edge_buffer.block)[edge] = Choice(cost, choice, True)
         return 0
 
     cdef double ranked(self, int index, int rank) except? -1 nogil:
         """The cost of an item's edge of this rank, each child at its best. Meaningless once over budget."""
-        cdef Item* item = <Item*>self.item_buffer.block + index
-        cdef Edge* edges = <Edge*>self.edge_buffer.block + item.first_edge
+        cdef ReadItem* item = <ReadItem*>self.item_buffer.block + index
+        cdef Choice* edges = <Choice*>self.edge_buffer.block + item.first_edge
         cdef int least, other
         if rank >= item.n_edges:
             return INFINITY
@@ -232,14 +232,14 @@ cdef class Forest:
                 item.n_ranked += 1
             else:
                 self.resolve(index, item.first_edge + least)
-                item = <Item*>self.item_buffer.block + index
-                edges = <Edge*>self.edge_buffer.block + item.first_edge
+                item = <ReadItem*>self.item_buffer.block + index
+                edges = <Choice*>self.edge_buffer.block + item.first_edge
         return edges[rank].cost
 
     cdef double rank_bound(self, int index, int rank) noexcept nogil:
         """A lower bound on `ranked`, for a rank whose predecessors are known, that looks into no child."""
-        cdef Item* item = <Item*>self.item_buffer.block + index
-        cdef Edge* edges = <Edge*>self.edge_buffer.block + item.first_edge
+        cdef ReadItem* item = <ReadItem*>self.item_buffer.block + index
+        cdef Choice* edges = <Choice*>self.edge_buffer.block + item.first_edge
         cdef double least = INFINITY
         cdef int other
         if rank < item.n_ranked:
@@ -250,8 +250,8 @@ cdef class Forest:
 
     cdef int draw(self, int index) noexcept nogil:
         """The place of an edge drawn in proportion to its weight."""
-        cdef Item* item = <Item*>self.item_buffer.block + index
-        cdef Edge* edges = <Edge*>self.edge_buffer.block + item.first_edge
+        cdef ReadItem* item = <ReadItem*>self.item_buffer.block + index
+        cdef Choice* edges = <Choice*>self.edge_buffer.block + item.first_edge
         cdef double total = (
             cost_of(&self.values, item.node, item.start, item.end) if item.start < item.end
             else self.graph.empty_cost[item.node]
@@ -295,8 +295,8 @@ cdef class Forest:
                 elif self.ranked(index, rank) == INFINITY:
                     return into.finish(NAN, self.items)
                 (<int*>reserve(&self.path_buffer, (self.path_length + 1) * sizeof(int)))[self.path_length] = index
-                rank += (<Item*>self.item_buffer.block)[index].first_edge
-                choice = (<Edge*>self.edge_buffer.block)[rank].choice
+                rank += (<ReadItem*>self.item_buffer.block)[index].first_edge
+                choice = (<Choice*>self.edge_buffer.block)[rank].choice
             self.path_length += 1
             if self.path_length == LARGEST_TREE:
                 with gil:
@@ -367,11 +367,11 @@ cdef class Forest:
         return result
 
 
-cdef int least_choice(Forest forest, Visit at) except -1 nogil:
+cdef int least_choice(ChartReader forest, Visit at) except -1 nogil:
     """An item's best edge in a chart of exact costs, without keeping the item: a long path has too many."""
     cdef int first = forest.n_edges, least = first, edge
     forest.add_edges(at.node, at.start, at.end)
-    cdef Edge* edges = <Edge*>forest.edge_buffer.block
+    cdef Choice* edges = <Choice*>forest.edge_buffer.block
     cdef double cost = edges[first].cost
     for edge in range(first + 1, forest.n_edges):
         if edges[edge].cost < cost:
@@ -381,7 +381,7 @@ cdef int least_choice(Forest forest, Visit at) except -1 nogil:
 
 
 cdef int bound_terms(
-    const Values* chart, Graph graph, int first, int last, int start, int end, Edge* edges
+    const Values* chart, TermsByParent graph, int first, int last, int start, int end, Choice* edges
 ) noexcept nogil:
     """The hot case of listing edges. Returns how many there are."""
     cdef Values values = chart[0]
@@ -390,7 +390,7 @@ cdef int bound_terms(
     cdef bint live
     for term in range(first, last):
         live = bound_of(&values, graph.child[term], start, end, &bound)
-        edges[count] = Edge(graph.cost[term] + bound, term, False)
+        edges[count] = Choice(graph.cost[term] + bound, term, False)
         count += live & (graph.cost[term] < INFINITY)
     return count
 
@@ -400,13 +400,13 @@ cdef inline int push(Visit* top, int node, int start, int end) noexcept nogil:
     return node != NONE
 
 
-cdef inline int* slot_of(Forest forest, int node, int start, int end) noexcept nogil:
+cdef inline int* slot_of(ChartReader forest, int node, int start, int end) noexcept nogil:
     cdef int* table = <int*>forest.table_buffer.block
-    cdef Item* item
+    cdef ReadItem* item
     cdef uint64_t key = <uint64_t>node << 32 ^ <uint64_t>start << 16 ^ end
     cdef size_t slot = key * 0x9E3779B97F4A7C15ULL >> (64 - forest.table_bits)
     while table[slot] != NONE:
-        item = <Item*>forest.item_buffer.block + table[slot]
+        item = <ReadItem*>forest.item_buffer.block + table[slot]
         if item.node == node and item.start == start and item.end == end:
             break
         slot = (slot + 1) & ((<size_t>1 << forest.table_bits) - 1)

@@ -12,13 +12,13 @@ cdef struct Words:
     const unsigned char* crossed  # NULL, or for each cell whether constituents are barred from it
 
 
-cdef class Lexicon:
+cdef class LeafTable:
     cdef readonly object arrays
     cdef Words table
 
 
 cdef class Batch:
-    cdef readonly Lexicon lexicon
+    cdef readonly LeafTable lexicon
     cdef readonly int size
     cdef const int[::1] words
     cdef const int[::1] starts

@@ -2,16 +2,16 @@ from fastpcfg.arrays import Flags, Floats, Ints
 
 GRID: float
 
-class Lexicon:
+class LeafTable:
     arrays: tuple[Ints, Ints, Floats, Ints | None]
     def __init__(self, first: Ints, leaf: Ints, cost: Floats, end: Ints | None = None) -> None: ...
 
 class Batch:
-    lexicon: Lexicon
+    lexicon: LeafTable
     size: int
     crossed: list[Flags | None] | None
     def __init__(
-        self, lexicon: Lexicon, words: Ints, starts: Ints, crossed: list[Flags | None] | None = None
+        self, lexicon: LeafTable, words: Ints, starts: Ints, crossed: list[Flags | None] | None = None
     ) -> None: ...
     def length(self, index: int) -> int: ...
     def part(self, first: int, stop: int) -> Batch: ...

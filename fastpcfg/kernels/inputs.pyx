@@ -32,7 +32,7 @@ cdef void* any_pointer(object array) except? NULL:
     return pointer(array, NULL, 0)
 
 
-cdef class Lexicon:
+cdef class LeafTable:
     """For each word, the leaves that it can be and their costs."""
 
     def __init__(self, first, leaf, cost, end=None):
@@ -45,7 +45,7 @@ cdef class Lexicon:
 cdef class Batch:
     """Sentence s is `words[starts[s]:starts[s + 1]]`. `crossed` holds an array or None for each."""
 
-    def __init__(self, Lexicon lexicon, const int[::1] words, const int[::1] starts, list crossed=None):
+    def __init__(self, LeafTable lexicon, const int[::1] words, const int[::1] starts, list crossed=None):
         self.lexicon, self.words, self.starts, self.crossed = lexicon, words, starts, crossed
         self.size = starts.shape[0] - 1
         if crossed is not None:
@@ -68,7 +68,7 @@ cdef class Batch:
 
     def unweighted(self):
         first, leaf, cost, end = self.lexicon.arrays
-        return Batch(Lexicon(first, leaf, np.zeros(len(cost)), end), self.words, self.starts, self.crossed)
+        return Batch(LeafTable(first, leaf, np.zeros(len(cost)), end), self.words, self.starts, self.crossed)
 
     def blank_results(self, Probes probes, bint by_span):
         """Zeros for an outside pass to add to: the probes' columns, and the lexicon's entries."""

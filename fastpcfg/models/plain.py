@@ -5,7 +5,7 @@ import numpy as np
 from fastpcfg.exact.model import GrammarModel
 from fastpcfg.parallel import Progress
 from fastpcfg.training.flat_treebank import FlatTreebank
-from fastpcfg.training.lexicon import Rules, count_tags, lexical_rules, relative_frequencies
+from fastpcfg.training.lexicon import RuleCounts, count_tags, lexical_rules, relative_frequencies
 from fastpcfg.training.vocabulary import learn_vocabulary
 from fastpcfg.trees.tree import Tree
 
@@ -20,9 +20,9 @@ def train(trees: list[Tree], *, threads: int, seed: int, progress: Progress) -> 
     return GrammarModel(grammar, "plain", treebank.labels, vocabulary.word_classes)
 
 
-def _count_rules(treebank: FlatTreebank) -> Rules:
+def _count_rules(treebank: FlatTreebank) -> RuleCounts:
     rules, rule, _ = treebank.numbered_rules(treebank.label)
-    return Rules(
+    return RuleCounts(
         np.array([labels[0] for labels in rules]),
         np.array([len(labels) - 1 for labels in rules]),
         np.array([label for labels in rules for label in labels[1:]]),

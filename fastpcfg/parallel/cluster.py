@@ -84,7 +84,7 @@ def _unpickled(result: bytes) -> Any:
 
 
 @dataclass
-class _Entry:
+class _Kept:
     job: bytes
     future: Any
     bounced: bool = False
@@ -95,11 +95,11 @@ class _Queue:
 
     def __init__(self, submit: Callable[..., Any], pickled: bytes) -> None:
         self.submit, self.pickled = submit, pickled
-        self.waiting: deque[_Entry] = deque()
+        self.waiting: deque[_Kept] = deque()
         self.answered: set[str] = set()
 
     def put(self, job: bytes) -> None:
-        self.waiting.append(_Entry(job, self.submit(job)))
+        self.waiting.append(_Kept(job, self.submit(job)))
 
     def take(self) -> bytes:
         while isinstance(result := self.waiting[0].future.result(), str):
@@ -109,7 +109,7 @@ class _Queue:
         self.waiting.popleft()
         return result
 
-    def _send_again(self, entry: _Entry, worker: str) -> None:
+    def _send_again(self, entry: _Kept, worker: str) -> None:
         # No executor lets a job choose its worker, so one that comes back twice takes the value along.
         with_value = entry.bounced or worker not in self.answered
         self.answered.add(worker)

@@ -26,7 +26,7 @@ BASE_SCORES = ["the parser's score", "expected wrong brackets, by the parser's s
 TEMPERING = 0.7
 
 
-class Matrix(NamedTuple):
+class FeatureMatrix(NamedTuple):
     """Trees by features, as the product of trees by patterns and patterns by features.
 
     Pattern `pattern[i]` has `value[i]` in `tree[i]`, and pattern `owner[j]` holds `feature[j]`. A feature
@@ -91,7 +91,7 @@ def feature_matrix(
     symbols: Symbols,
     table: FeatureTable,
     functions: dict[str, FeatureFunction],
-) -> Matrix:
+) -> FeatureMatrix:
     """Each parse must have a tree."""
     sizes = ints([len(parses) for parses in lists])
     if sizes.max(initial=0) > limits.RERANKED_TREES:
@@ -110,7 +110,7 @@ def feature_matrix(
         pattern = np.append(pattern, numbers.repeat(list(map(len, places))))
         owner, feature, patterns = np.append(owner, numbers), np.append(feature, columns), patterns + len(own)
     base = np.column_stack([scores, dissent])
-    return Matrix(
+    return FeatureMatrix(
         sizes,
         base,
         brackets,

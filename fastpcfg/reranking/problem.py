@@ -15,7 +15,7 @@ from fastpcfg.evaluation.oracle import bracket_errors, paired
 from fastpcfg.parallel import Progress
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.reranking.feature_table import FeatureTable
-from fastpcfg.reranking.features import FeatureFunction, Matrix, feature_matrix, per_list
+from fastpcfg.reranking.features import FeatureFunction, FeatureMatrix, feature_matrix, per_list
 from fastpcfg.reranking.reranker import BATCH_LISTS
 from fastpcfg.reranking.symbols import RESERVED, Symbols, form_names, word_name
 from fastpcfg.training.privacy import is_private, name_filter
@@ -67,7 +67,7 @@ class Problem:
                     errors += [count - least for count in wrong]
             parts.append(feature_matrix(useful, symbols, table, functions))
             progress("finding features", batch[-1][0], len(gold))
-        matrix = Matrix.stacked(parts)
+        matrix = FeatureMatrix.stacked(parts)
         del parts
         kept = np.bincount(matrix.feature, minlength=table.size) >= least_count
         chosen = kept[matrix.feature]

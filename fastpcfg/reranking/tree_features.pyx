@@ -24,7 +24,7 @@ NONE, UNKNOWN, LEFT, HEAD, RIGHT, NO = map(RESERVED.index, ["-", "<unknown>", "l
 
 
 @cython.final
-cdef class Tally:
+cdef class FeatureTally:
     """How often each feature occurs in each tree of one list."""
 
     cdef FeatureTable seen
@@ -37,7 +37,7 @@ cdef class Tally:
 
 
 cdef int add(
-    Tally tally, int32_t name, int32_t a, int32_t b, int32_t c, int32_t d, int32_t e, int32_t f
+    FeatureTally tally, int32_t name, int32_t a, int32_t b, int32_t c, int32_t d, int32_t e, int32_t f
 ) except -1 nogil:
     cdef Feature feature
     feature.fields[0], feature.fields[1], feature.fields[2], feature.fields[3] = name, a, b, c
@@ -82,7 +82,7 @@ cdef class Patterns:
     cdef Records values, members
     cdef Py_ssize_t trees, count
 
-    cdef int add_list(self, Tally tally, FeatureTable patterns) except -1 nogil:
+    cdef int add_list(self, FeatureTally tally, FeatureTable patterns) except -1 nogil:
         cdef Py_ssize_t number, tree, column, pattern
         cdef int16_t* counts
         cdef int differs
@@ -118,7 +118,7 @@ cdef class Patterns:
         return 0
 
 
-cdef int add_brackets(Tally tally, HeadedTree tree, uint64_t* key) except -1:
+cdef int add_brackets(FeatureTally tally, HeadedTree tree, uint64_t* key) except -1:
     cdef Node* node
     cdef int number
     for number in range(tree.size):
@@ -129,7 +129,7 @@ cdef int add_brackets(Tally tally, HeadedTree tree, uint64_t* key) except -1:
     return 0
 
 
-cdef void add_dissent(Tally brackets, const double* shares, double* dissent) noexcept nogil:
+cdef void add_dissent(FeatureTally brackets, const double* shares, double* dissent) noexcept nogil:
     """Up to a constant, how many brackets each tree has or lacks against one drawn by `shares`."""
     cdef Py_ssize_t number, tree
     cdef int16_t* counts
@@ -150,7 +150,7 @@ def extract(lists, const double[::1] shares, symbols, FeatureTable table not Non
     New features join the table if `symbols.growing`, and are otherwise left out.
     """
     cdef HeadedTree headed = HeadedTree(symbols)
-    cdef Tally tally = Tally(), brackets = Tally()
+    cdef FeatureTally tally = FeatureTally(), brackets = FeatureTally()
     dissent_array, key_array = np.zeros(len(shares)), np.zeros(len(shares), np.uint64)
     cdef uint64_t[::1] keys = key_array
     cdef double[::1] dissent = dissent_array

@@ -8,8 +8,8 @@ import numpy as np
 
 from fastpcfg.arrays import Integers, Ints, Singles, offsets_of
 from fastpcfg.errors import LimitError
-from fastpcfg.forest.hypergraph import WORD, Forest
-from fastpcfg.forest.lexicon import Lexicon
+from fastpcfg.forest.hypergraph import WORD, Hypergraph
+from fastpcfg.forest.lexicon import TagLexicon
 from fastpcfg.forest.skeleton import Skeleton
 from fastpcfg.training.counting import count_table, distinct
 from fastpcfg.training.flat_treebank import FlatTreebank
@@ -23,12 +23,12 @@ CLASS_PRIOR = 10.0
 
 
 @dataclass(frozen=True)
-class Treebank:
+class BinarizedTreebank:
     """`forest` has one edge a node, and numbers tokens through the whole treebank."""
 
     skeleton: Skeleton
-    lexicon: Lexicon
-    forest: Forest
+    lexicon: TagLexicon
+    forest: Hypergraph
 
     @classmethod
     def from_flat(cls, flat: FlatTreebank) -> Self:
@@ -64,7 +64,7 @@ class Treebank:
         edges = np.full((len(kept), 3), WORD, np.int32)
         edges[number[phrase]] = np.column_stack([rule, number[left[phrase]], number[flat.right[phrase]]])
         edges[number[flat.preterminals], 1] = lexicon.look_up(vocabulary.terminal, tag)[0]
-        forest = Forest(
+        forest = Hypergraph(
             np.append(number[flat.roots], np.int32(len(kept))),
             symbol[kept].astype(np.int32),
             flat.start[kept],
@@ -78,14 +78,14 @@ class Treebank:
     def __len__(self) -> int:
         return len(self.forest.roots) - 1
 
-    def section(self, first: int, stop: int) -> Forest:
+    def section(self, first: int, stop: int) -> Hypergraph:
         """The forest of these trees alone."""
         forest = self.forest
         roots = forest.roots[first : stop + 1]
         nodes = slice(roots[0], roots[-1])
         edges = forest.edges[nodes].copy()
         edges[:, 1:] -= roots[0] * ((edges[:, 1:] >= 0) & (edges[:, :1] != WORD))
-        return Forest(
+        return Hypergraph(
             roots - roots[0],
             forest.symbol[nodes],
             forest.start[nodes],
@@ -137,7 +137,7 @@ def _collapse_unary_chains(
     return kept, left, chain, list(chains)
 
 
-def _lexicon(vocabulary: Vocabulary, tag: Integers, tag_labels: Integers) -> Lexicon:
+def _lexicon(vocabulary: Vocabulary, tag: Integers, tag_labels: Integers) -> TagLexicon:
     word_classes, terminal = vocabulary.word_classes, vocabulary.terminal
     words, classes, tags = len(word_classes.words), len(word_classes.classes), len(tag_labels)
     class_of = np.zeros(len(word_classes), np.int32)
@@ -155,7 +155,7 @@ def _lexicon(vocabulary: Vocabulary, tag: Integers, tag_labels: Integers) -> Lex
     known = terminal < words
     entry, example = distinct(terminal[known], tag[known])
     unknown = class_entries[terminal[~known] - words, tag[~known]]
-    return Lexicon(
+    return TagLexicon(
         word_classes,
         class_of,
         np.append(entry_class + words, terminal[known][example]).astype(np.int32),

@@ -25,7 +25,7 @@ class TagCounts(NamedTuple):
     counts: Floats
 
 
-class Rules(NamedTuple):
+class RuleCounts(NamedTuple):
     """As in Grammar, with counts in the place of weights."""
 
     lhs: Integers
@@ -62,8 +62,8 @@ def count_tags(treebank: FlatTreebank, vocabulary: Vocabulary) -> TagCounts:
     return TagCounts(tag[kept], terminal[kept], (share * total[terminal])[kept])
 
 
-def lexical_rules(symbol: Integers, terminal: Integers, count: Floats) -> Rules:
-    return Rules(symbol, np.ones_like(symbol), ~terminal, count)
+def lexical_rules(symbol: Integers, terminal: Integers, count: Floats) -> RuleCounts:
+    return RuleCounts(symbol, np.ones_like(symbol), ~terminal, count)
 
 
 def named_symbols(tree: FlatTreebank, node: Integers, start: int) -> tuple[list[Hashable], list[Hashable]]:
@@ -76,7 +76,7 @@ def named_symbols(tree: FlatTreebank, node: Integers, start: int) -> tuple[list[
 
 
 def relative_frequencies(
-    symbols: list[Hashable], vocabulary: Vocabulary, start: int, *parts: Rules
+    symbols: list[Hashable], vocabulary: Vocabulary, start: int, *parts: RuleCounts
 ) -> Grammar:
     lhs, lengths, rhs, count = map(np.concatenate, zip(*parts))
     return Grammar.from_arrays(

@@ -9,7 +9,7 @@ from examples import FAINT, KITCHEN, KITCHEN_SENTENCE
 
 from fastpcfg import FastpcfgError, Grammar, Parser, Sentence, limits
 from fastpcfg.exact.searches.flow import Usage
-from fastpcfg.exact.searches.projection import Rules
+from fastpcfg.exact.searches.projection import WeighedRules
 from fastpcfg.grammar.compile.closures import best_costs
 from fastpcfg.grammar.compile.network import build_network
 
@@ -150,7 +150,7 @@ def test_the_projection_finds_classes_without_reading_labels(monkeypatch):
     rules = "S -> " + " | ".join(f"{first} {second}" for first in "PQR" for second in "XYZ")
     rules += "".join(f"\n {tag} -> '{tag.lower()}'" for tag in "PXQYRZ")
     grammar = Grammar.from_string(rules)
-    classes = Rules(Usage(best_costs(build_network(grammar, hooks=False)))).derived_classes()
+    classes = WeighedRules(Usage(best_costs(build_network(grammar, hooks=False)))).derived_classes()
     groups = {"".join(sorted(s for s, c in zip(grammar.symbols, classes) if c == one)) for one in classes}
     assert groups == {"S", "PQR", "XYZ"}
 

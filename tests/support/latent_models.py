@@ -18,12 +18,12 @@ def toy_model():
 def split_model(trees, rounds):
     """A model whose one grammar is split this often, whether or not that pays."""
     from fastpcfg.models.latent.model import LatentModel
-    from fastpcfg.models.latent.training.counts import Counts
+    from fastpcfg.models.latent.training.counts import StateCounts
     from fastpcfg.models.latent.training.product import prepare
 
     model = train(trees, "latent", grammars=1, passes=1)
     treebank, random = prepare(trees)[0], np.random.default_rng(0)
-    counts = Counts.unsplit(treebank)
+    counts = StateCounts.unsplit(treebank)
     for _ in range(rounds):
         counts = counts.split(treebank, random)
         counts.values[:] *= random.random(counts.values.shape, np.float32) ** 3

@@ -36,5 +36,5 @@ def best_first(model: GrammarModel, patience: float = 10) -> BestTrees:
 
 def _search(model: GrammarModel, context: Context | None, patience: float = 0) -> BestTrees:
     edges = model.viterbi.costs.edges(closed=False)
-    plan = agenda_walk.Plan(model.network, edges, limits.CHART_BYTES, context, patience)
+    plan = agenda_walk.AgendaTables(model.network, edges, limits.CHART_BYTES, context, patience)
     return partial(agenda_walk.best_trees, plan, model.viterbi.graph)  # type: ignore[return-value]

@@ -1,9 +1,9 @@
 from fastpcfg.arrays import Floats, Ints
 from fastpcfg.exact.context import Context
-from fastpcfg.kernels.chart_reader import Derivations, Graph
+from fastpcfg.kernels.chart_reader import Derivations, TermsByParent
 from fastpcfg.kernels.inputs import Batch
 
-class Plan:
+class AgendaTables:
     def __init__(
         self,
         network: object,
@@ -13,4 +13,4 @@ class Plan:
         patience: float = 0,
     ) -> None: ...
 
-def best_trees(plan: Plan, graph: Graph, batch: Batch) -> Derivations: ...
+def best_trees(plan: AgendaTables, graph: TermsByParent, batch: Batch) -> Derivations: ...

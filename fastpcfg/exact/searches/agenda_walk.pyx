@@ -6,7 +6,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
 from fastpcfg.exact.context cimport Context, Surroundings
-from fastpcfg.kernels.chart_reader cimport Derivations, Forest, Graph
+from fastpcfg.kernels.chart_reader cimport Derivations, ChartReader, TermsByParent
 from fastpcfg.kernels.heap cimport Heap, heap_pop, heap_push
 from fastpcfg.kernels.inputs cimport Batch, Words, cell_of, double_pointer, int_pointer, on_grid
 from fastpcfg.kernels.interrupt cimport tick
@@ -38,7 +38,7 @@ cdef struct Index:
 
 
 @cython.final
-cdef class Plan:
+cdef class AgendaTables:
     """A network indexed from children to parents, and the order in which to take its items.
 
     Without a context, that is by cost. With one, it is by the cost beyond what the item's words must
@@ -76,7 +76,7 @@ cdef class Plan:
 cdef class Agenda:
     """One sentence's items at a time."""
 
-    cdef Plan plan
+    cdef AgendaTables plan
     cdef Surroundings around
     cdef Words words
     cdef Heap heap
@@ -88,7 +88,7 @@ cdef class Agenda:
     cdef int n_offers, table_bits
     cdef long long built, work
 
-    def __init__(self, Plan plan):
+    def __init__(self, AgendaTables plan):
         self.plan = plan
         self.around = None if plan.context is None else Surroundings(plan.context)
 
@@ -220,7 +220,7 @@ cdef class Agenda:
                 other = self.offers[other].same_end
         return tick(&self.work, 100 + 20 * self.words.length)
 
-    cdef int show(self, Forest forest) except -1 nogil:
+    cdef int show(self, ChartReader forest) except -1 nogil:
         """Hands the chart to a forest, sorted by cell and then by node."""
         cdef size_t cells = cell_of(0, self.words.length + 1), cell, place, total = 0
         cdef size_t size = (cells + self.n_offers) * (sizeof(double) + sizeof(int))
@@ -248,10 +248,10 @@ cdef class Agenda:
         return forest.attach(&values, &self.words, self.built)
 
 
-def best_trees(Plan plan, Graph graph, Batch batch):
+def best_trees(AgendaTables plan, TermsByParent graph, Batch batch):
     """For sentences of at least one word, without brackets."""
     cdef Derivations result = Derivations()
-    cdef Forest forest = Forest(graph)
+    cdef ChartReader forest = ChartReader(graph)
     cdef Agenda agenda = Agenda(plan)
     with nogil:
         while result.size < batch.size:

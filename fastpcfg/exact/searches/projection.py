@@ -32,7 +32,7 @@ def symbol_of_node(network: Network) -> Ints:
     return symbol[:-1]
 
 
-class Rules:
+class WeighedRules:
     """A network without hooks as rules of three symbols. Two extra symbols stand for no child and a word."""
 
     def __init__(self, usage: Usage) -> None:

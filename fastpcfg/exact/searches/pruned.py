@@ -12,13 +12,13 @@ from fastpcfg.exact import cells
 from fastpcfg.exact.model import GrammarModel
 from fastpcfg.exact.searches.estimates import likely_context
 from fastpcfg.exact.searches.flow import Usage
-from fastpcfg.exact.searches.projection import Projection, Rules, symbol_of_node
+from fastpcfg.exact.searches.projection import Projection, WeighedRules, symbol_of_node
 from fastpcfg.exact.searches.table import check_number, retried
 from fastpcfg.exact.semirings import Derivation, Viterbi
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.closures import best_costs
 from fastpcfg.grammar.compile.network import build_network
-from fastpcfg.kernels.inputs import Batch, Lexicon
+from fastpcfg.kernels.inputs import Batch, LeafTable
 from fastpcfg.kernels.vector import lanes
 from fastpcfg.parsing.spans import cell_count
 
@@ -82,7 +82,7 @@ class CoarseToFine(Pruned):
         self, model: GrammarModel, threshold: float = 10, projection: Projection | None = None
     ) -> None:
         super().__init__(model, threshold)
-        rules = Rules(self.usage)
+        rules = WeighedRules(self.usage)
         classes = rules.derived_classes() if projection is None else rules.given_classes(projection)
         self.coarse_grammar, leaf_cost = rules.projected(classes)
         network = build_network(self.coarse_grammar)
@@ -91,7 +91,7 @@ class CoarseToFine(Pruned):
 
         first, leaf, cost, _ = model.lexicon.table.arrays
         leaf_cost = leaf_cost[leaf - self.fine.network.leaves.start]
-        self.lexicon = Lexicon(first, network.leaf[classes[self.symbol[leaf]]], cost + leaf_cost)
+        self.lexicon = LeafTable(first, network.leaf[classes[self.symbol[leaf]]], cost + leaf_cost)
 
         # What lies outside a symbol anywhere in a unary chain is what lies outside its entry.
         inner = np.arange(len(self.coarse_grammar.symbols))

@@ -21,7 +21,7 @@ class TwoPass:
     def __init__(self, model: GrammarModel) -> None:
         self.viterbi, network = model.viterbi, model.network
         schedule = self.schedule = self.viterbi.schedule
-        self.recognizer = lanes.Program(schedule, network.grammar.start_id, limits.CHART_BYTES, bits=True)
+        self.recognizer = lanes.LaneTables(schedule, network.grammar.start_id, limits.CHART_BYTES, bits=True)
         # The recognizer jumps over the middle of a unary chain, which a tree has to pass through.
         self.always_marked = np.unique(schedule.row[network.terms.parent[network.on_cycle]])
 

@@ -9,7 +9,7 @@ from typing import Self
 
 from fastpcfg.errors import GrammarError
 from fastpcfg.files import StrPath, read_text
-from fastpcfg.grammar.adjoining.text import Constraint, Entry, Text
+from fastpcfg.grammar.adjoining.text import Constraint, ElementaryTree, Text
 from fastpcfg.grammar.formats.table import naming
 from fastpcfg.grammar.grammar import ROUNDING, SLACK
 from fastpcfg.trees.elementary import Address, Slot, addressed
@@ -63,10 +63,10 @@ class TreeGrammar:
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return type(self), (self.text,)
 
-    def error(self, entry: Entry, problem: str) -> GrammarError:
+    def error(self, entry: ElementaryTree, problem: str) -> GrammarError:
         return self._source.error(entry.line, problem)
 
-    def _choices_in(self, entry: Entry) -> dict[Address, Choice]:
+    def _choices_in(self, entry: ElementaryTree) -> dict[Address, Choice]:
         return {
             address: self._choice(node.label, type(node) is Tree, entry.constraints[address], entry.line)
             for address, node in addressed(entry.tree)

@@ -14,7 +14,7 @@ import numpy as np
 
 from fastpcfg.arrays import Ints, ints
 from fastpcfg.grammar.adjoining.grammar import BOTH, RIGHT, Choice, TreeGrammar
-from fastpcfg.grammar.adjoining.text import Entry
+from fastpcfg.grammar.adjoining.text import ElementaryTree
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.kernels.graphs import components, productive_rules
@@ -25,7 +25,7 @@ from fastpcfg.trees.tree import Tree, fold
 ROOT, EMPTY, GAP = range(3)
 
 
-class Rule(NamedTuple):
+class GapRule(NamedTuple):
     parent: int
     left: int
     right: int = NONE
@@ -37,7 +37,7 @@ class Rule(NamedTuple):
 class Body:
     """The label of a symbol that derives an elementary tree and all that is attached to it."""
 
-    entry: Entry
+    entry: ElementaryTree
 
     def __str__(self) -> str:
         return str(self.entry.tree.label)
@@ -55,13 +55,13 @@ class Site:
         return str(self.label)
 
 
-class Rules:
+class GapRules:
     """Each derivation of the grammar is one tree of these rules, with the same weight."""
 
     def __init__(self, grammar: TreeGrammar) -> None:
         self.grammar = grammar
         self.labels: list[Hashable] = [Site(START, (), grammar.start), None, None]
-        self.rules: list[Rule] = []
+        self.rules: list[GapRule] = []
         self.words: dict[Hashable, int] = {}
         self._bodies: dict[int, int] = {}
         self._groups: dict[Choice, dict[tuple[Choice | None, int], int]] = {}
@@ -70,7 +70,7 @@ class Rules:
         while self._waiting:
             number = self._waiting.pop()
             self.rules.append(
-                Rule(self._bodies[number], self._node(number, grammar.entries[number].tree, ()))
+                GapRule(self._bodies[number], self._node(number, grammar.entries[number].tree, ()))
             )
         self.is_context_free = not any(rule.wraps for rule in self.rules)
 
@@ -99,11 +99,11 @@ class Rules:
     def _pair(self, left: int, right: int) -> int:
         if EMPTY in (left, right):
             return right if left == EMPTY else left
-        self.rules.append(Rule(self._symbol(), left, right))
+        self.rules.append(GapRule(self._symbol(), left, right))
         return self.rules[-1].parent
 
     def _substitute(self, site: int, choice: Choice) -> None:
-        self.rules += [Rule(site, group) for group in self._grouped(choice).values()]
+        self.rules += [GapRule(site, group) for group in self._grouped(choice).values()]
 
     def _adjoin(self, bottom: int, first: Choice, site: Site) -> int:
         """One symbol for each choice that the root of the outermost tree so far may offer."""
@@ -112,14 +112,14 @@ class Rules:
         waiting = [(first, bottom)]
         for choice, inner in waiting:
             if choice.nothing:
-                self.rules.append(Rule(top, inner, weight=choice.nothing))
+                self.rules.append(GapRule(top, inner, weight=choice.nothing))
             for (following, sides), group in self._grouped(choice).items():
                 assert following is not None
                 if following not in symbols:
                     symbols[following] = self._symbol(site)
                     waiting.append((following, symbols[following]))
                 left, right = (inner, group) if sides == RIGHT else (group, inner)
-                self.rules.append(Rule(symbols[following], left, right, wraps=sides == BOTH))
+                self.rules.append(GapRule(symbols[following], left, right, wraps=sides == BOTH))
         return top
 
     def _grouped(self, choice: Choice) -> dict[tuple[Choice | None, int], int]:
@@ -134,7 +134,7 @@ class Rules:
                 if number not in self._bodies:
                     self._bodies[number] = self._symbol(Body(entry))
                     self._waiting.append(number)
-                self.rules.append(Rule(groups[key], self._bodies[number], weight=weight))
+                self.rules.append(GapRule(groups[key], self._bodies[number], weight=weight))
         return self._groups[choice]
 
     def context_free(self) -> Grammar:

@@ -29,7 +29,7 @@ class Constraint(NamedTuple):
 
 
 @dataclass
-class Entry:
+class ElementaryTree:
     """One elementary tree as written."""
 
     line: int
@@ -48,7 +48,7 @@ class Text:
 
     def __init__(self, text: str) -> None:
         self.lines = without_marks(text.replace("\r\n", "\n").replace("\r", "\n")).split("\n")
-        self.entries: list[Entry] = []
+        self.entries: list[ElementaryTree] = []
         self.start: str | None = None
         self.start_line = 0
         self.weighted = False
@@ -101,7 +101,7 @@ class Text:
 
     def _read_outside(self, token: re.Match[str]) -> None:
         if token[0] == "(":
-            self.entries.append(Entry(self._number, self._name))
+            self.entries.append(ElementaryTree(self._number, self._name))
             self._name = None
             self._open.append(("", []))
         elif token["weight"] and self.entries and self.entries[-1].weight is None and not self._name:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from fastpcfg.grammar.grammar import Grammar
 
 
-class Format(NamedTuple):
+class GrammarFormat(NamedTuple):
     """The module of the same name has `write`, and perhaps `write_lexicon`."""
 
     suffixes: tuple[str, ...]
@@ -30,11 +30,11 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "pcfg": Format((".pcfg", ".cfg", ".wcfg"), holds_counts=False),
-    "bitpar": Format((".rules", ".lex"), has_lexicon=True),
-    "discodop": Format((), has_lexicon=True),
-    "johnson": Format((".lt", ".wlt")),
-    "eisner": Format((".gr",)),
+    "pcfg": GrammarFormat((".pcfg", ".cfg", ".wcfg"), holds_counts=False),
+    "bitpar": GrammarFormat((".rules", ".lex"), has_lexicon=True),
+    "discodop": GrammarFormat((), has_lexicon=True),
+    "johnson": GrammarFormat((".lt", ".wlt")),
+    "eisner": GrammarFormat((".gr",)),
 }
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -134,7 +134,7 @@ def write_file(grammar: "Grammar", path: StrPath, name: str | None) -> None:
             stream.flush()  # a full disk must show before either file of a pair is replaced
 
 
-def _format(name: str) -> Format:
+def _format(name: str) -> GrammarFormat:
     if name not in FORMATS:
         raise GrammarError(f"{name!r} is not a grammar format; the formats are {', '.join(FORMATS)}")
     return FORMATS[name]

@@ -1,10 +1,10 @@
 import numpy as np
 
 from fastpcfg.arrays import Floats, Ints
-from fastpcfg.kernels.chart_reader import Derivations, Forest, Graph
-from fastpcfg.kernels.inputs import Batch, Lexicon, Probes
+from fastpcfg.kernels.chart_reader import ChartReader, Derivations, TermsByParent
+from fastpcfg.kernels.inputs import Batch, LeafTable, Probes
 
-class Program:
+class LaneTables:
     def __init__(
         self,
         schedule: object,
@@ -17,14 +17,14 @@ class Program:
     def chart_bytes(self, length: int) -> int: ...
 
 def best_trees(
-    program: Program, graph: Graph, batch: Batch, marks: np.ndarray | None = None
+    program: LaneTables, graph: TermsByParent, batch: Batch, marks: np.ndarray | None = None
 ) -> Derivations: ...
-def mark(program: Program, batch: Batch, table: np.ndarray) -> None: ...
+def mark(program: LaneTables, batch: Batch, table: np.ndarray) -> None: ...
 def margins(
-    program: Program, batch: Batch, lexicon: Lexicon, columns: Ints, threshold: int
+    program: LaneTables, batch: Batch, lexicon: LeafTable, columns: Ints, threshold: int
 ) -> np.ndarray: ...
-def forest(program: Program, graph: Graph, batch: Batch) -> Forest | None: ...
-def totals(program: Program, batch: Batch) -> Floats: ...
+def forest(program: LaneTables, graph: TermsByParent, batch: Batch) -> ChartReader | None: ...
+def totals(program: LaneTables, batch: Batch) -> Floats: ...
 def expectations(
-    program: Program, batch: Batch, probes: Probes, by_span: bool
+    program: LaneTables, batch: Batch, probes: Probes, by_span: bool
 ) -> tuple[Floats, Floats, Floats] | None: ...

@@ -4,7 +4,7 @@ Batches are sorted by length, and are plain sentences rather than lattices. A re
 that this program's numbers did not suffice for the sentence.
 """
 
-from fastpcfg.kernels.chart_reader cimport Derivations, Forest, Graph
+from fastpcfg.kernels.chart_reader cimport Derivations, ChartReader, TermsByParent
 from fastpcfg.kernels.simd cimport simd_flush_to_zero, simd_restore
 
 include "lanes_semirings.pxi"
@@ -15,7 +15,7 @@ include "lanes_sums.pxi"
 include "lanes_filters.pxi"
 
 
-cdef int show(Group* group, int sentence, Forest forest) except -1 nogil:
+cdef int show(Group* group, int sentence, ChartReader forest) except -1 nogil:
     cdef Values values = values_of(group, sentence, True)
     cdef const Words* words = group.sentences + sentence
     cdef int64_t items = cell_of(0, words.length + 1) * group.tables.n_rows
@@ -26,10 +26,10 @@ cdef int show(Group* group, int sentence, Forest forest) except -1 nogil:
     return 0
 
 
-def best_trees(Program program, Graph graph, Batch batch, marks=None):
+def best_trees(LaneTables program, TermsByParent graph, Batch batch, marks=None):
     """Given what `mark` found for the batch, it leaves out each vector in which no lane has a mark."""
     cdef Derivations result = Derivations()
-    cdef Forest forest = Forest(graph)
+    cdef ChartReader forest = ChartReader(graph)
     cdef Workspace space = Workspace()
     cdef Group group
     cdef int sentence
@@ -45,10 +45,10 @@ def best_trees(Program program, Graph graph, Batch batch, marks=None):
     return result
 
 
-def forest(Program program, Graph graph, Batch batch):
+def forest(LaneTables program, TermsByParent graph, Batch batch):
     """The chart of a batch's one sentence, or None if it is out of range."""
     cdef Workspace space = Workspace()
-    cdef Forest result = Forest(graph, (program, batch, space))
+    cdef ChartReader result = ChartReader(graph, (program, batch, space))
     cdef Group group
     cdef int count
     cdef unsigned state = simd_flush_to_zero()
@@ -62,7 +62,7 @@ def forest(Program program, Graph graph, Batch batch):
     return result if count else None
 
 
-def totals(Program program, Batch batch, Outside outside=None):
+def totals(LaneTables program, Batch batch, LaneOutside outside=None):
     """Each sentence's log weight, or in bounds an upper bound on it. None if `outside` overflowed."""
     result = np.empty(batch.size)
     cdef double* logs = <double*>any_pointer(result)
@@ -90,11 +90,11 @@ def totals(Program program, Batch batch, Outside outside=None):
     return result if in_range else None
 
 
-def expectations(Program program, Batch batch, Probes probes, bint by_span):
+def expectations(LaneTables program, Batch batch, Probes probes, bint by_span):
     """Log weights; the probes' sums, by start and end if asked; each lexicon entry's expected count.
 
     Sentences whose log weight is NaN add nothing. The whole is None if the outside pass overflowed.
     """
     table, entry_counts = batch.blank_results(probes, by_span)
-    logs = totals(program, batch, Outside(program, probes, by_span, table, entry_counts))
+    logs = totals(program, batch, LaneOutside(program, probes, by_span, table, entry_counts))
     return None if logs is None or not np.isfinite(table).all() else (logs, table, entry_counts)

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport uint16_t, uint32_t
 
-from fastpcfg.kernels.inputs cimport Lexicon
+from fastpcfg.kernels.inputs cimport LeafTable
 from fastpcfg.kernels.marks cimport marks_in
 
 ctypedef fused Filter:
@@ -67,7 +67,7 @@ cdef void write_marks(
             bits += FOLD
 
 
-def mark(Program program, Batch batch, uint32_t[:, :, ::1] table):
+def mark(LaneTables program, Batch batch, uint32_t[:, :, ::1] table):
     """Fills in the marks of up to 32 sentences. The table has room for a multiple of 16 positions."""
     cdef Marks marks = marks_in(table)
     cdef Workspace space = Workspace()
@@ -121,7 +121,7 @@ cdef void write_margins(
                 cell[lane][margins.n_columns] = min(cell[lane][margins.n_columns], max(excess, 0))
 
 
-def margins(Program program, Batch batch, Lexicon lexicon, const int[:, ::1] columns, int threshold):
+def margins(LaneTables program, Batch batch, LeafTable lexicon, const int[:, ::1] columns, int threshold):
     """A line for each cell of each sentence, in the steps of a program of bounds with its own lexicon.
 
     A column is the row for its inside cost, that for its outside cost, and an offset. The line has

@@ -73,7 +73,7 @@ cdef struct Group:
     int64_t items[LARGEST_GROUP]
 
 
-cdef class Program:
+cdef class LaneTables:
     """A schedule in one semiring: sums, exact costs, or given a `scale`, bounds in steps of 1 / scale.
 
     With `bits` it only recognizes, in a lane for each bit.
@@ -117,7 +117,7 @@ cdef class Program:
         return lay_out(&group, length, 1, NULL, False)
 
 
-cdef void begin(Group* group, Program program) noexcept:
+cdef void begin(Group* group, LaneTables program) noexcept:
     memset(group, 0, sizeof(Group))
     group.tables = &program.tables
 

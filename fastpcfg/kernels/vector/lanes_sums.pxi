@@ -96,7 +96,7 @@ cdef struct Use:
     double factor
 
 
-cdef class Outside:
+cdef class LaneOutside:
     """The inside pass run backwards, and what it has gathered."""
 
     cdef Buffer reading_buffer, use_buffer, span_buffer
@@ -108,7 +108,7 @@ cdef class Outside:
     cdef double* table
     cdef double* entry_counts
 
-    def __cinit__(self, Program program, Probes probes, bint by_span, table, entry_counts):
+    def __cinit__(self, LaneTables program, Probes probes, bint by_span, table, entry_counts):
         cdef const Tables* tables = &program.tables
         cdef int stage, column, probe, outer, inner, count = 0
         cdef double factor

@@ -9,9 +9,9 @@ cimport cython
 from libc.math cimport fabs, floor, log
 from libc.string cimport memset
 
-from fastpcfg.kernels.chart_reader cimport Derivations, Forest, Graph
+from fastpcfg.kernels.chart_reader cimport Derivations, ChartReader, TermsByParent
 from fastpcfg.kernels.inputs cimport (
-    Batch, Lexicon, Probes, Words, any_pointer, double_pointer, int_pointer, on_grid
+    Batch, LeafTable, Probes, Words, any_pointer, double_pointer, int_pointer, on_grid
 )
 from fastpcfg.kernels.interrupt cimport tick
 from fastpcfg.kernels.memory cimport Buffer, release, reserve
@@ -41,7 +41,7 @@ cdef int AHEAD = 4
 cdef class Trellis:
     """One sentence at a time: a line of values for each step, or only the last two lines."""
 
-    cdef Program program
+    cdef TrellisTables program
     cdef Tables tables
     cdef Leaves leaves
     cdef Words words
@@ -53,7 +53,7 @@ cdef class Trellis:
     cdef double* shift  # the cost taken out of all its words
     cdef long long work
 
-    def __cinit__(self, Program program, Batch batch, bint keep):
+    def __cinit__(self, TrellisTables program, Batch batch, bint keep):
         cdef size_t steps = np.diff(batch.starts).max(initial=1) if keep else 2
         if steps * program.rows * sizeof(double) > program.byte_limit:
             raise LimitError(
@@ -152,7 +152,7 @@ cdef class Trellis:
             return self.forward(<SummedCosts*>NULL, INFINITY)
         return self.forward(<LeastCosts*>NULL, INFINITY)
 
-    cdef int show(self, Forest forest) except -1 nogil:
+    cdef int show(self, ChartReader forest) except -1 nogil:
         cdef Values values
         values.storage, values.word_first = LINEAR, self.program.word_first
         values.lookup, values.owner = look_up, <void*>self
@@ -181,13 +181,13 @@ cdef inline double span_cost(Trellis trellis, int node, int start, int end) noex
 cdef class Pool(Pinned):
     """Many readings summed over steps, with eight steps to a vector."""
 
-    cdef Readings readings
+    cdef ProbeRows readings
     cdef int rows, waiting
     cdef double* values
     cdef double* derivatives
     cdef double* sums
 
-    def __init__(self, Readings readings, int rows):
+    def __init__(self, ProbeRows readings, int rows):
         self.readings, self.rows = readings, rows
         self.values = <double*>self.floats(np.zeros(8 * (2 * rows + readings.size)))
         self.derivatives, self.sums = self.values + 8 * rows, self.values + 16 * rows
@@ -230,7 +230,7 @@ cdef class Backward:
     """The steps in reverse, which yield each probe's sum and each lexicon entry's expected count."""
 
     cdef Trellis trellis
-    cdef Readings first, words, rests
+    cdef ProbeRows first, words, rests
     cdef Pool pooled
     cdef object memory
     cdef double* owed
@@ -306,7 +306,7 @@ cdef inline double weight_of(Semiring* ring, double value) noexcept nogil:
 
 
 cdef inline void read(
-    Semiring* ring, Readings readings, const double* now, const double* owed, double* table
+    Semiring* ring, ProbeRows readings, const double* now, const double* owed, double* table
 ) noexcept nogil:
     cdef const double* factor = readings.weight if Semiring is Weights else readings.cost
     cdef const int* outer = readings.outer
@@ -319,9 +319,9 @@ cdef inline void read(
         table[column[index]] += weight_of(ring, times(ring, value, owed[outer[index]]))
 
 
-def best_trees(Program program, Graph graph, Batch batch):
+def best_trees(TrellisTables program, TermsByParent graph, Batch batch):
     cdef Derivations result = Derivations()
-    cdef Forest forest = Forest(graph)
+    cdef ChartReader forest = ChartReader(graph)
     cdef Trellis trellis = Trellis(program, batch, True)
     cdef int sentence
     with nogil:
@@ -332,17 +332,17 @@ def best_trees(Program program, Graph graph, Batch batch):
     return result
 
 
-def forest(Program program, Graph graph, Batch batch):
+def forest(TrellisTables program, TermsByParent graph, Batch batch):
     """The chart of a batch's one sentence, on the spans that its trees can have."""
     cdef Trellis trellis = Trellis(program, batch, True)
-    cdef Forest result = Forest(graph, (batch, trellis))
+    cdef ChartReader result = ChartReader(graph, (batch, trellis))
     with nogil:
         trellis.fill(batch.sentence(0), True)
         trellis.show(result)
     return result
 
 
-def totals(Program program, Batch batch):
+def totals(TrellisTables program, Batch batch):
     """Each sentence's log weight. Without sums, it tells only whether that is above -inf."""
     cdef Trellis trellis = Trellis(program, batch, False)
     result = np.empty(batch.size)
@@ -355,7 +355,7 @@ def totals(Program program, Batch batch):
     return result
 
 
-def expectations(Program program, Batch batch, Probes probes, bint by_position):
+def expectations(TrellisTables program, Batch batch, Probes probes, bint by_position):
     """Log weights, the probes' sums, and each lexicon entry's expected count.
 
     By position, for one sentence, the sums are [0, word, column] on single words, and

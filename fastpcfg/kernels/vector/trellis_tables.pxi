@@ -64,14 +64,14 @@ cdef class Tables(Pinned):
 cdef class Leaves(Pinned):
     """A lexicon's entries. Weights are over the word's greatest, whose cost is its `shift`."""
 
-    cdef Lexicon lexicon
+    cdef LeafTable lexicon
     cdef const int* row
     cdef const double* cost
     cdef const double* weight
     cdef const double* shift
     cdef bint lossy
 
-    def __init__(self, Lexicon lexicon, rows, bint summing):
+    def __init__(self, LeafTable lexicon, rows, bint summing):
         first, leaf, cost, _ = lexicon.arrays
         self.lexicon, self.row, self.cost = lexicon, self.ints(rows[leaf]), self.floats(cost)
         cdef Py_ssize_t entry
@@ -86,7 +86,7 @@ cdef class Leaves(Pinned):
         self.shift, self.weight, self.lossy = self.floats(shift), self.floats(np.exp(-excess)), underflows(excess)
 
 
-cdef class Readings(Pinned):
+cdef class ProbeRows(Pinned):
     cdef int size
     cdef const int* outer
     cdef const int* inner
@@ -100,7 +100,7 @@ cdef class Readings(Pinned):
         self.weight = self.floats(np.exp(-np.maximum(cost, -FAINTEST)))
 
 
-cdef class Program(Pinned):
+cdef class TrellisTables(Pinned):
     cdef object schedule
     cdef Tables costs, weights
     cdef Leaves latest
@@ -128,7 +128,7 @@ cdef class Program(Pinned):
         ):
             self.weights = Tables(recurrence.stages, True)
 
-    cdef Leaves leaves_of(self, Lexicon lexicon):
+    cdef Leaves leaves_of(self, LeafTable lexicon):
         """Most batches share the grammar's own lexicon."""
         cdef Leaves leaves = self.latest
         if leaves is None or leaves.lexicon is not lexicon:
@@ -145,6 +145,6 @@ cdef class Program(Pinned):
         )
         long_outer, long_inner = widest[row[outer]] > 1, widest[row[inner]] > 1
         return [
-            Readings(*[column[chosen] for column in columns])
+            ProbeRows(*[column[chosen] for column in columns])
             for chosen in (slice(None), ~long_outer & ~long_inner, long_outer & long_inner)
         ]

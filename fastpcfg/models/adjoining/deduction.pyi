@@ -4,7 +4,7 @@ from typing import final
 import numpy as np
 
 @final
-class Program:
+class DeductionRules:
     def __init__(
         self,
         parent: np.ndarray,
@@ -19,4 +19,4 @@ class Program:
         max_bytes: int,
     ) -> None: ...
 
-def parse(program: Program, words: np.ndarray) -> tuple[float, float, array[int], int]: ...
+def parse(program: DeductionRules, words: np.ndarray) -> tuple[float, float, array[int], int]: ...

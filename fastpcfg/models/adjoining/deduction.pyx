@@ -36,7 +36,7 @@ cdef struct Cover:
     uint8_t start, gap_start, gap_end, end
 
 
-cdef struct Item:
+cdef struct GappedItem:
     double cost  # of its best derivation, whose children are `left` and `right`
     Scaled total
     int symbol, left, right
@@ -50,7 +50,7 @@ cdef struct Entry:
 
 
 @cython.final
-cdef class Program:
+cdef class DeductionRules:
     """Rule r is parent[r] -> left[r] right[r]. If wraps[r], the right child fills the left one's gap."""
 
     cdef const int[::1] parent, left, right, rank, left_starts, by_left, right_starts, by_right
@@ -69,7 +69,7 @@ cdef class Program:
         self.right_starts, self.by_right = group(len(rank) + 1, np.where(right < 0, np.int32(len(rank)), right))
 
 
-def parse(Program program not None, const int[::1] words):
+def parse(DeductionRules program not None, const int[::1] words):
     """From each word's symbol: the logs of the best derivation's weight and of their sum, its codes, and the items."""
     if words.shape[0] >= NO_GAP:
         raise LimitError(f"the sentence has {words.shape[0]:,} tokens, and an item has room for {NO_GAP - 1}")
@@ -96,10 +96,10 @@ cdef inline uint64_t key_of(Index index, int symbol, Cover cover) noexcept nogil
 cdef class Deduction:
     """One sentence's chart. One hash table finds both the items and the heads of their lists."""
 
-    cdef Program program
+    cdef DeductionRules program
     cdef Buffer item_buffer, table
     cdef Heap agenda
-    cdef Item* items
+    cdef GappedItem* items
     cdef int count, bits
     cdef size_t used
     cdef long long work
@@ -160,7 +160,7 @@ cdef class Deduction:
         cdef Cover cover = self.items[left].cover
         cdef double cost = self.program.cost[rule]
         cdef Scaled total = self.items[left].total
-        cdef const Item* second
+        cdef const GappedItem* second
         tick(&self.work, 20)
         if cost != 0:
             total = scaled_times(total, scaled_from_cost(cost))
@@ -177,7 +177,7 @@ cdef class Deduction:
         cdef Entry* entry = self.claim(key_of(ITSELF, symbol, cover))
         if entry.item == NONE:
             entry.item = self.add(symbol, cover)
-        cdef Item* item = &self.items[entry.item]
+        cdef GappedItem* item = &self.items[entry.item]
         scaled_add(&item.total, total)
         if cost < item.cost:
             item.cost, item.left, item.right = cost, left, right
@@ -186,8 +186,8 @@ cdef class Deduction:
     cdef int add(self, int symbol, Cover cover) except -1 nogil:
         cdef double words = cover.end - cover.start - (cover.gap_end - cover.gap_start)
         self.check_room(self.table.size)
-        self.items = <Item*>reserve(&self.item_buffer, (self.count + 1) * sizeof(Item))
-        cdef Item* item = &self.items[self.count]
+        self.items = <GappedItem*>reserve(&self.item_buffer, (self.count + 1) * sizeof(GappedItem))
+        cdef GappedItem* item = &self.items[self.count]
         item.cost, item.total, item.symbol, item.cover = INFINITY, Scaled(0, 0), symbol, cover
         heap_push(&self.agenda, words * self.program.rank.shape[0] + self.program.rank[symbol], self.count)
         self.count += 1
@@ -232,7 +232,7 @@ cdef class Deduction:
         return 0
 
     cdef inline int check_room(self, size_t table_bytes) except -1 nogil:
-        if table_bytes + self.count * sizeof(Item) + self.agenda.buffer.size > self.program.max_bytes:
+        if table_bytes + self.count * sizeof(GappedItem) + self.agenda.buffer.size > self.program.max_bytes:
             with gil:
                 raise LimitError(f"the sentence's chart is past the limit of {self.program.max_bytes >> 20:,} MB")
         return 0

@@ -10,7 +10,7 @@ from fastpcfg import limits
 from fastpcfg.arrays import Floats, ints
 from fastpcfg.errors import UnsupportedError
 from fastpcfg.exact.failures import unknown_words
-from fastpcfg.grammar.adjoining.rules import EMPTY, GAP, ROOT, Rules
+from fastpcfg.grammar.adjoining.rules import EMPTY, GAP, ROOT, GapRules
 from fastpcfg.models.adjoining import deduction
 from fastpcfg.models.adjoining.written import WrittenModel
 from fastpcfg.parsing.chart import Chart
@@ -26,11 +26,13 @@ class WrappingModel(WrittenModel):
     max_tokens = limits.WRAPPING_TOKENS
     derives_empty = True
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: GapRules) -> None:
         self.tree_grammar, self._labels, self._words = rules.grammar, rules.labels, rules.words
         parent, left, right, weight, wraps = zip(*rules.rules)
         columns = ints(parent), ints(left), ints(right), np.array(wraps), -np.log(weight)
-        self._program = deduction.Program(*columns, rules.ranks(), ROOT, EMPTY, GAP, limits.CHART_BYTES)
+        self._program = deduction.DeductionRules(
+            *columns, rules.ranks(), ROOT, EMPTY, GAP, limits.CHART_BYTES
+        )
 
     def search(self, name: str, **options: Any) -> Search:
         check_search_options(name, options)

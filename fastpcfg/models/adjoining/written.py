@@ -8,7 +8,7 @@ from fastpcfg.arrays import Ints, ints
 from fastpcfg.errors import UnsupportedError
 from fastpcfg.exact.spanless import SpanlessChart, SpanlessModel
 from fastpcfg.grammar.adjoining.grammar import TreeGrammar
-from fastpcfg.grammar.adjoining.rules import Body, Rules, read_derivation
+from fastpcfg.grammar.adjoining.rules import Body, GapRules, read_derivation
 from fastpcfg.grammar.rules import Rule
 from fastpcfg.parsing.model import Model
 from fastpcfg.parsing.parse import Parse
@@ -63,7 +63,7 @@ class InsertionChart(SpanlessChart):
 class InsertionModel(WrittenModel, SpanlessModel):
     """For a grammar without wrapping trees."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: GapRules) -> None:
         super().__init__(rules.context_free(), "tag", rules.labels)
         self.tree_grammar = rules.grammar
 
@@ -84,7 +84,7 @@ class InsertionModel(WrittenModel, SpanlessModel):
 
 
 def written_model(grammar: TreeGrammar) -> WrittenModel:
-    rules = Rules(grammar)
+    rules = GapRules(grammar)
     if rules.is_context_free:
         return InsertionModel(rules)
     from fastpcfg.models.adjoining.wrapping import WrappingModel

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastpcfg.forest.hypergraph import STAY, WORD, Forest
-from fastpcfg.forest.lexicon import Lexicon
+from fastpcfg.forest.hypergraph import STAY, WORD, Hypergraph
+from fastpcfg.forest.lexicon import TagLexicon
 from fastpcfg.forest.skeleton import Skeleton
 from fastpcfg.trees.tree import Tree, fold
 
 
-class _Part(NamedTuple):
+class _LowerNode(NamedTuple):
     """A node in the lower layer of its span, and the symbols of the unary chain over it, from the top."""
 
     node: int
@@ -22,7 +22,7 @@ class _Part(NamedTuple):
 class TreeReader:
     """Binarizes and numbers trees as training did."""
 
-    def __init__(self, skeleton: Skeleton, lexicon: Lexicon) -> None:
+    def __init__(self, skeleton: Skeleton, lexicon: TagLexicon) -> None:
         self.skeleton, self.lexicon = skeleton, lexicon
         labels, children = skeleton.labels, list(zip(skeleton.left.tolist(), skeleton.right.tolist()))
         self.rules = {(*skeleton.chain(rule), *pair): rule for rule, pair in enumerate(children)}
@@ -31,7 +31,7 @@ class TreeReader:
         }
         self.added = {parent: left for parent, *_, left, right in self.rules if labels[left] is None}
 
-    def forest(self, tree: Tree) -> Forest | None:
+    def forest(self, tree: Tree) -> Hypergraph | None:
         """None if the skeleton cannot derive the tree."""
         nodes: list[tuple[int, int, int, int]] = []  # symbol and edge, children before parents
 
@@ -39,15 +39,15 @@ class TreeReader:
             nodes.append((symbol, *edge))  # type: ignore[arg-type]
             return len(nodes) - 1
 
-        def upper(part: _Part) -> _Part:
+        def upper(part: _LowerNode) -> _LowerNode:
             rule = self.rules[(*part.chain, part.symbol, -1)] if part.chain else STAY
             symbol = part.chain[0] if part.chain else part.symbol
-            return _Part(add(symbol, rule, part.node, -1), symbol)
+            return _LowerNode(add(symbol, rule, part.node, -1), symbol)
 
-        def combine(node: Tree, children: list[Any]) -> _Part:
+        def combine(node: Tree, children: list[Any]) -> _LowerNode:
             if len(children) == 1 and not isinstance(node.children[0], Tree):
                 tag = self.skeleton.tag_ids[node.label]
-                return _Part(add(tag, WORD, 0, 0), tag)
+                return _LowerNode(add(tag, WORD, 0, 0), tag)
             if not children or not all(isinstance(child, Tree) for child in node.children):
                 raise KeyError(node.label)
             symbol, left = self.phrases[node.label], children[0]
@@ -59,7 +59,7 @@ class TreeReader:
                     upper(left),
                     upper(child),
                 )
-                left = _Part(
+                left = _LowerNode(
                     add(parent, self.rules[parent, left.symbol, right.symbol], left.node, right.node), parent
                 )
             return left
@@ -76,7 +76,7 @@ class TreeReader:
         terminals = np.array(self.lexicon.word_classes.terminal_ids(tree.leaves()))
         edges[words, 1], weight[words] = self.lexicon.look_up(terminals, symbol[words])
         no_spans = np.zeros(size, np.int32)
-        return Forest(
+        return Hypergraph(
             np.array([0, size], np.int32),
             symbol,
             no_spans,

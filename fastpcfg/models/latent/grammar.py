@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastpcfg.arrays import Ints, Singles, owners
-from fastpcfg.forest.lexicon import Lexicon
+from fastpcfg.forest.lexicon import TagLexicon
 from fastpcfg.forest.skeleton import Skeleton
 from fastpcfg.kernels.vector import latent_sums, layers
 from fastpcfg.parsing.archive import Archive, require
@@ -47,7 +47,7 @@ class LatentGrammar:
     scales: Singles
     stays: Singles
 
-    def blocks(self, skeleton: Skeleton, lexicon: Lexicon) -> Blocks:
+    def blocks(self, skeleton: Skeleton, lexicon: TagLexicon) -> Blocks:
         weights = zero_rows(len(self.pairs), self.stays.shape[1])
         owner = scale_rows(self.offsets, skeleton, lexicon)
         latent_sums.unpack(self.codes, owner, np.tile(self.states, 2), self.scales, weights)
@@ -59,7 +59,7 @@ class LatentGrammar:
         return Archive(arrays=vars(self).copy())
 
     @classmethod
-    def from_archive(cls, archive: Archive, skeleton: Skeleton, lexicon: Lexicon) -> Self:
+    def from_archive(cls, archive: Archive, skeleton: Skeleton, lexicon: TagLexicon) -> Self:
         states, offsets, pairs = checked_layout(archive, skeleton, lexicon)
         symbols, sizes = len(states), np.diff(offsets)
         size = states[lexicon.tag].sum() + (states[skeleton.parent] * sizes.astype(np.int64)).sum()
@@ -70,7 +70,7 @@ class LatentGrammar:
 
 
 def checked_layout(
-    archive: Archive, skeleton: Skeleton, lexicon: Lexicon
+    archive: Archive, skeleton: Skeleton, lexicon: TagLexicon
 ) -> tuple[Ints, Ints, NDArray[np.uint8]]:
     """The states, offsets and pairs of some blocks, fit for the kernel."""
     symbols, entries = len(skeleton.labels), len(lexicon.tag)
@@ -107,7 +107,7 @@ def floors(states: Ints, skeleton: Skeleton) -> Singles:
     return (FLOOR * skeleton.layered[0][:-1] / child_states(states, skeleton).prod(1)).astype(np.float32)
 
 
-def scale_rows(offsets: Ints, skeleton: Skeleton, lexicon: Lexicon) -> Ints:
+def scale_rows(offsets: Ints, skeleton: Skeleton, lexicon: TagLexicon) -> Ints:
     """For each row of weights, its row of scales."""
     by_rule = skeleton.parent + len(skeleton.labels) * (skeleton.right < 0)
     return np.concatenate([lexicon.tag, by_rule[owners(offsets)]], dtype=np.int32)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastpcfg.arrays import Floats, Ints, ints, offsets_of, owners
 from fastpcfg.exact.language_model import LanguageModel
-from fastpcfg.forest.lexicon import Lexicon
+from fastpcfg.forest.lexicon import TagLexicon
 from fastpcfg.forest.skeleton import Skeleton
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.kernels import inputs
@@ -19,7 +19,7 @@ class LatentLanguageModel(LanguageModel):
     # Since any word can take any tag, no faint analysis is ever all that is left of a prefix.
     _trusted_nats = math.inf
 
-    def __init__(self, skeleton: Skeleton, lexicon: Lexicon, blocks: Blocks) -> None:
+    def __init__(self, skeleton: Skeleton, lexicon: TagLexicon, blocks: Blocks) -> None:
         super().__init__(plain_grammar(skeleton, blocks), lexicon.word_classes)
         self._lexicon, self._weights = lexicon, blocks.weights
         self._tags = np.arange(skeleton.tags)
@@ -29,7 +29,7 @@ class LatentLanguageModel(LanguageModel):
     def _encode(self, terminals: Ints) -> tuple[inputs.Batch, float]:
         weights = self._emissions(terminals)
         position, leaf = weights.nonzero()
-        table = inputs.Lexicon(
+        table = inputs.LeafTable(
             ints(position.searchsorted(np.arange(len(terminals) + 1))),
             ints(leaf + self._model.network.leaves.start),
             -np.log(weights[position, leaf]),

@@ -12,12 +12,12 @@ from fastpcfg.arrays import offsets_of
 from fastpcfg.errors import LimitError
 from fastpcfg.forest.coarse import CoarsePass, Pruning
 from fastpcfg.forest.forest import Weighed
-from fastpcfg.forest.lexicon import Lexicon
+from fastpcfg.forest.lexicon import TagLexicon
 from fastpcfg.forest.model import SUMS, PrunedModel, why_no_chart
 from fastpcfg.forest.skeleton import Skeleton
 from fastpcfg.kernels.vector.latent_sums import inside_outside
 from fastpcfg.models.latent.grammar import Blocks, LatentGrammar
-from fastpcfg.models.latent.network import Network
+from fastpcfg.models.latent.network import SpanNetwork
 from fastpcfg.parsing.archive import Archive, require
 from fastpcfg.parsing.sentence import Sentence
 from fastpcfg.trees.tree import Tree
@@ -94,8 +94,8 @@ class LatentModel(PrunedModel):
     @classmethod
     def from_archive(cls, archive: Archive) -> Self:
         skeleton = Skeleton.from_archive(archive.part("skeleton"))
-        lexicon = Lexicon.from_archive(archive.part("lexicon"), skeleton.tags)
-        network = Network.from_archive(archive.part("network"), skeleton, lexicon)
+        lexicon = TagLexicon.from_archive(archive.part("lexicon"), skeleton.tags)
+        network = SpanNetwork.from_archive(archive.part("network"), skeleton, lexicon)
         require(0 < archive.value("grammars", int) <= MAX_GRAMMARS, "it has too few or too many grammars")
         parts = [archive.part(f"grammar {number}") for number in range(archive.meta["grammars"])]
         grammars = [LatentGrammar.from_archive(part, skeleton, lexicon) for part in parts]

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from fastpcfg.arrays import Ints, Singles
-from fastpcfg.forest.lexicon import Lexicon
+from fastpcfg.forest.lexicon import TagLexicon
 from fastpcfg.forest.skeleton import Skeleton
 from fastpcfg.kernels.vector import layers as kernel
 from fastpcfg.models.latent.spelling_features import spelling_features
@@ -23,7 +23,7 @@ REACHES = (1, 1, 2, 4, 8)
 BUCKETS = 1 << 13
 
 
-def features(tokens: Sequence[Any], terminals: Ints, lexicon: Lexicon) -> Ints:
+def features(tokens: Sequence[Any], terminals: Ints, lexicon: TagLexicon) -> Ints:
     """Each token's rows of the embedding table: its terminal, its class, and hashes of its spelling."""
     words, size = lexicon.word_classes.words, len(lexicon.word_classes)
     known = len(words)
@@ -47,7 +47,7 @@ def padded(size: int) -> int:
 
 
 @dataclass(frozen=True)
-class Network:
+class SpanNetwork:
     """`head` turns a token's vector into its parts as a span's first and last word, and its tag logits."""
 
     embeddings: Singles
@@ -87,7 +87,7 @@ class Network:
         return Archive({"step": step}, {**vars(self), "embeddings": codes})
 
     @classmethod
-    def from_archive(cls, archive: Archive, skeleton: Skeleton, lexicon: Lexicon) -> Self:
+    def from_archive(cls, archive: Archive, skeleton: Skeleton, lexicon: TagLexicon) -> Self:
         codes = archive.array("embeddings", np.int8, len(lexicon.word_classes) + BUCKETS, None)
         by_width, step = archive.array("by_width", np.float32, None, None), archive.value("step", float)
         size, hidden, phrases = (

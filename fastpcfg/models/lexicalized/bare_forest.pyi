@@ -1,8 +1,8 @@
 from fastpcfg.arrays import Ints, Singles
-from fastpcfg.models.lexicalized.skeleton import Skeleton
+from fastpcfg.models.lexicalized.skeleton import HeadSkeleton
 
 def build_forest(
-    skeleton: Skeleton,
+    skeleton: HeadSkeleton,
     length: int,
     first: Ints,
     category: Ints,

@@ -31,7 +31,7 @@ cdef struct Origin:
 
 
 @cython.final
-cdef class Builder:
+cdef class ForestBuilder:
     cdef const int32_t[::1] first, category, label_of, first_rule, first_unary, chain_offsets, chains
     cdef const int32_t[:, ::1] rules, unaries
     cdef const float[::1] posterior, rule_scores, unary_scores
@@ -215,7 +215,7 @@ def build_forest(skeleton, int length, first, category, posterior, float least, 
     The span (i, j) has the categories `category[first[c]:first[c + 1]]`, where c = i * (length + 1) + j.
     `posterior` has their log posteriors, and `least` is the lowest that an edge may have.
     """
-    cdef Builder builder = Builder(skeleton, length, first, category, posterior, least)
+    cdef ForestBuilder builder = ForestBuilder(skeleton, length, first, category, posterior, least)
     cdef int root = skeleton.root, fits
     with nogil:
         fits = builder.build(root, max_edges)

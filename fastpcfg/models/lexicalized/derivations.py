@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from fastpcfg.arrays import Floats, Ints, ints
-from fastpcfg.forest.hypergraph import WORD, Forest
+from fastpcfg.forest.hypergraph import WORD, Hypergraph
 from fastpcfg.forest.walks import Decoder
 from fastpcfg.models.lexicalized.lexicon import Readings
-from fastpcfg.models.lexicalized.skeleton import Skeleton
+from fastpcfg.models.lexicalized.skeleton import HeadSkeleton
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.trees.heads import HeadRules
 from fastpcfg.trees.tree import from_codes
@@ -19,12 +19,12 @@ from fastpcfg.trees.tree import from_codes
 PATIENCE = 50
 
 
-class Derivations:
+class HeadedDerivations:
     """The result of `HeadSearch.run`, turned so that parents come before their children."""
 
     def __init__(
         self,
-        skeleton: Skeleton,
+        skeleton: HeadSkeleton,
         tokens: Sequence[Any],
         readings: Readings,
         items: Ints,
@@ -41,7 +41,7 @@ class Derivations:
         label, start, end, first_way = items[::-1, 6:].T.copy()
         first_edge = ints(np.append(0, len(ways) - first_way))
         self.scores = scores[::-1].copy()
-        self.forest = Forest(
+        self.forest = Hypergraph(
             ints([0, last + 1]), label, start, end, first_edge, edges, np.empty(0, np.float32)
         )
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastpcfg.arrays import Ints, Singles
-from fastpcfg.models.lexicalized.event_tables import LEVELS, Field, Table
+from fastpcfg.models.lexicalized.event_tables import LEVELS, EventTable, Field
 from fastpcfg.parsing.archive import Archive, require
 
 # What each predicts, in the order in which the search takes them.
@@ -20,15 +20,15 @@ OUTCOMES = (
 
 
 class Distribution(NamedTuple):
-    """The arguments of a `Table`."""
+    """The arguments of an `EventTable`."""
 
     outcome: int
     masks: Ints
     keys: NDArray[np.uint64]
     values: Singles
 
-    def table(self) -> Table:
-        return Table(*self)
+    def table(self) -> EventTable:
+        return EventTable(*self)
 
     def to_archive(self) -> Archive:
         return Archive({}, {"masks": self.masks, "keys": self.keys, "values": self.values})

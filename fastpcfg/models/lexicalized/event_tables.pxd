@@ -38,7 +38,7 @@ cdef struct Level:
     int fields[<int>FIELDS]
 
 
-cdef class Table:
+cdef class EventTable:
     cdef object arrays
     cdef Level levels[MAX_LEVELS]
     cdef Level whole

@@ -86,7 +86,7 @@ def distance_classes(const int32_t[::1] words):
 
 
 @cython.final
-cdef class Table:
+cdef class EventTable:
     """One distribution. `keys` are sorted, and `masks` go from the widest context to the narrowest.
 
     A context's value is the share that it leaves to the level before, and an outcome's is its own share.

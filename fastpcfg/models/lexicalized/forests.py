@@ -10,7 +10,7 @@ from fastpcfg.errors import FastpcfgError
 from fastpcfg.forest.hypergraph import STAY
 from fastpcfg.models.lexicalized.bare_forest import build_forest
 from fastpcfg.models.lexicalized.event_tables import Side
-from fastpcfg.models.lexicalized.skeleton import Skeleton
+from fastpcfg.models.lexicalized.skeleton import HeadSkeleton
 from fastpcfg.parsing.sentence import Sentence, Span
 from fastpcfg.parsing.spans import cell_spans, crossing
 from fastpcfg.trees.heads import HeadRules
@@ -31,7 +31,7 @@ class BareForest(NamedTuple):
 
 
 def pruned_forest(
-    skeleton: Skeleton, sentence: Sentence, posteriors: Floats, breadth: float
+    skeleton: HeadSkeleton, sentence: Sentence, posteriors: Floats, breadth: float
 ) -> BareForest | None:
     """The trees that fit the caller's spans and whose nodes and edges are all likely enough."""
     length, categories = len(sentence.tokens), len(skeleton.label_of)
@@ -52,7 +52,7 @@ def pruned_forest(
     return forest if len(forest.edges) else None
 
 
-def _named(span: Span, skeleton: Skeleton) -> list[int]:
+def _named(span: Span, skeleton: HeadSkeleton) -> list[int]:
     """The labels that a span speaks of. Without a name, those of all phrases."""
     if len(span) == 2:
         return list(range(skeleton.tags, len(skeleton.labels)))
@@ -62,7 +62,7 @@ def _named(span: Span, skeleton: Skeleton) -> list[int]:
     return named
 
 
-def _constrain(alive: Flags, sentence: Sentence, skeleton: Skeleton) -> None:
+def _constrain(alive: Flags, sentence: Sentence, skeleton: HeadSkeleton) -> None:
     length, whole = len(sentence.tokens), len(skeleton.labels)
     starts, ends = cell_spans(length)
     for span in sentence.require:
@@ -76,7 +76,7 @@ def _constrain(alive: Flags, sentence: Sentence, skeleton: Skeleton) -> None:
             alive[starts[crossed], ends[crossed], barred] = False
 
 
-def _requiring(forest: BareForest, span: Span, skeleton: Skeleton) -> BareForest:
+def _requiring(forest: BareForest, span: Span, skeleton: HeadSkeleton) -> BareForest:
     """Drops the edges that enter the span's nodes and would leave it without its label."""
     nodes, (chain, left, right, _), named = forest.nodes.copy(), forest.edges.T, _named(span, skeleton)
     lacking = (nodes[:, 3] == span[-2]) & (nodes[:, 4] == span[-1]) & ~np.isin(nodes[:, 0], named)
@@ -88,7 +88,7 @@ def _requiring(forest: BareForest, span: Span, skeleton: Skeleton) -> BareForest
     return BareForest(nodes, forest.edges[kept], forest.order)
 
 
-def tree_forest(skeleton: Skeleton, heads: HeadRules, tree: Tree) -> BareForest | None:
+def tree_forest(skeleton: HeadSkeleton, heads: HeadRules, tree: Tree) -> BareForest | None:
     """The tree's one derivation. None if it has a label that the model lacks, or a word without a tag."""
     nodes: list[list[int]] = []
     edges: list[tuple[int, int, int, int]] = []

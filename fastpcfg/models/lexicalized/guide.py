@@ -13,7 +13,7 @@ from fastpcfg.exact.model import GrammarModel
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.kernels.inputs import Probes
 from fastpcfg.models.lexicalized.lexicon import HeadLexicon, Readings
-from fastpcfg.models.lexicalized.skeleton import Skeleton
+from fastpcfg.models.lexicalized.skeleton import HeadSkeleton
 from fastpcfg.parsing.archive import Archive, require
 from fastpcfg.parsing.sentence import Sentence
 
@@ -21,7 +21,7 @@ from fastpcfg.parsing.sentence import Sentence
 class Guide:
     """A markov model of trees that are binarized from the head outwards."""
 
-    def __init__(self, model: GrammarModel, category: Ints, skeleton: Skeleton) -> None:
+    def __init__(self, model: GrammarModel, category: Ints, skeleton: HeadSkeleton) -> None:
         assert model.word_classes is not None
         self.model, self.category, self.skeleton = model, category, skeleton
         self.word_classes = model.word_classes
@@ -74,7 +74,7 @@ class Guide:
         return archive
 
     @classmethod
-    def from_archive(cls, archive: Archive, skeleton: Skeleton) -> Self:
+    def from_archive(cls, archive: Archive, skeleton: HeadSkeleton) -> Self:
         model = GrammarModel.from_archive(archive.part("model"))
         grammar, lengths = model.grammar, np.diff(model.grammar.offsets)
         lexical = np.count_nonzero(grammar.rhs[grammar.offsets[:-1][lengths == 1]] < 0)

@@ -11,7 +11,7 @@ from fastpcfg.kernels.edges cimport WORD as LEAF
 from fastpcfg.models.lexicalized.bare_forest cimport Edge, Node, rows
 from fastpcfg.models.lexicalized.event_tables cimport (
     CLASS, DEPENDENT, DEPENDENT_CLASS, DEPENDENT_TAG, DEPENDENT_WORD, DISTANCE, FIELDS, HEAD, HEAD_CHILD, LABEL,
-    LEFT, OLDER_SISTER, PARENT, RIGHT, ROLE, SIDE, SISTER, SISTER_CLASS, TAG, WORD, Table, distance_class,
+    LEFT, OLDER_SISTER, PARENT, RIGHT, ROLE, SIDE, SISTER, SISTER_CLASS, TAG, WORD, EventTable, distance_class,
 )
 from fastpcfg.kernels.memory cimport Buffer, release, reserve
 
@@ -53,7 +53,7 @@ cdef inline State whole(int head) noexcept nogil:
 cdef class HeadSearch:
     """For one thread. It remembers the probabilities of recent events from sentence to sentence."""
 
-    cdef Table head_children, dependents, tags, classes, words
+    cdef EventTable head_children, dependents, tags, classes, words
     cdef const int32_t[:, ::1] entries
     cdef const double[:, ::1] shares
     cdef const int32_t[::1] chain_offsets, chains, first_reading, entry, position
@@ -112,7 +112,7 @@ cdef class HeadSearch:
     cdef inline double score(self, int item) noexcept nogil:
         return (<const double*>self.score_buffer.block)[item]
 
-    cdef inline double chance(self, Table table, double base) noexcept nogil:
+    cdef inline double chance(self, EventTable table, double base) noexcept nogil:
         cdef uint64_t key = table.signature(self.event)
         cdef Memo* memo = <Memo*>self.memo_buffer.block + (key >> 64 - self.memo_bits)
         if memo.key != key:

@@ -6,14 +6,14 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Self
 
-from fastpcfg.models.lexicalized.derivations import Derivations
+from fastpcfg.models.lexicalized.derivations import HeadedDerivations
 from fastpcfg.models.lexicalized.distributions import OUTCOMES, Distribution
-from fastpcfg.models.lexicalized.event_tables import Table
+from fastpcfg.models.lexicalized.event_tables import EventTable
 from fastpcfg.models.lexicalized.forests import pruned_forest, tree_forest
 from fastpcfg.models.lexicalized.guide import Guide
 from fastpcfg.models.lexicalized.head_search import HeadSearch
 from fastpcfg.models.lexicalized.lexicon import HeadLexicon, Readings
-from fastpcfg.models.lexicalized.skeleton import Skeleton
+from fastpcfg.models.lexicalized.skeleton import HeadSkeleton
 from fastpcfg.parsing.archive import Archive
 from fastpcfg.parsing.model import Model, Search, check_breadth, check_search_options
 from fastpcfg.parsing.parse import Parse
@@ -50,7 +50,7 @@ class LexicalizedModel(Model):
         return self.from_archive, (self.to_archive(),)
 
     @cached_property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[EventTable]:
         return [distribution.table() for distribution in self.distributions]
 
     def kernel(self, tokens: int) -> HeadSearch:
@@ -67,7 +67,7 @@ class LexicalizedModel(Model):
 
         return search
 
-    def derive(self, sentence: Sentence, kernel: HeadSearch, breadth: float) -> Derivations | None:
+    def derive(self, sentence: Sentence, kernel: HeadSearch, breadth: float) -> HeadedDerivations | None:
         """Widens the search until it finds something, or grows too large."""
         posteriors = self.guide.posteriors(sentence)
         if posteriors is None:
@@ -79,15 +79,15 @@ class LexicalizedModel(Model):
                 if found is None:
                     break
                 if len(found[0]):
-                    return Derivations(self.skeleton, sentence.tokens, readings, *found)
+                    return HeadedDerivations(self.skeleton, sentence.tokens, readings, *found)
         return None
 
-    def parses(self, sentence: Sentence, derivations: Derivations | None) -> Iterator[Parse]:
+    def parses(self, sentence: Sentence, derivations: HeadedDerivations | None) -> Iterator[Parse]:
         """At least one, best first. Without derivations it is the guide's: a tree, or why none fits."""
         for parse in self._unspelled(sentence, derivations):
             yield self.guide.model.with_spelling(parse, sentence)
 
-    def _unspelled(self, sentence: Sentence, derivations: Derivations | None) -> Iterator[Parse]:
+    def _unspelled(self, sentence: Sentence, derivations: HeadedDerivations | None) -> Iterator[Parse]:
         if derivations is None:
             others = self.guide.model.search("exact")([sentence])
         else:
@@ -128,7 +128,7 @@ class LexicalizedModel(Model):
 
     @classmethod
     def from_archive(cls, archive: Archive) -> Self:
-        skeleton = Skeleton.from_archive(archive.part("skeleton"))
+        skeleton = HeadSkeleton.from_archive(archive.part("skeleton"))
         guide = Guide.from_archive(archive.part("guide"), skeleton)
         lexicon = HeadLexicon.from_archive(archive.part("lexicon"), len(guide.word_classes), skeleton.tags)
         distributions = [Distribution.from_archive(archive.part(field.name), field) for field in OUTCOMES]

@@ -14,7 +14,7 @@ from fastpcfg.parsing.archive import Archive, require
 
 
 @dataclass(frozen=True)
-class Skeleton:
+class HeadSkeleton:
     """The first `tags` labels are tags; a name that is used for phrases too comes again after them.
 
     A category is a label, or past the labels, a phrase that still lacks dependents. A chain is the

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastpcfg.arrays import Floats, Ints, Singles, owners
-from fastpcfg.forest.hypergraph import STAY, WORD, Forest
+from fastpcfg.forest.hypergraph import STAY, WORD, Hypergraph
 from fastpcfg.forest.skeleton import Skeleton
 from fastpcfg.models.loglinear.feature_sums import spread_slopes, sum_weights
 from fastpcfg.models.loglinear.surface import Surface, Templates, width_class
@@ -53,7 +53,7 @@ RULE_POWER = 0.7
 class EdgeFeatures:
     """An edge's score is its `base` and the weights at its features' places in a table of `size`."""
 
-    def __init__(self, forest: Forest, surface: Surface, skeleton: Skeleton, size: int) -> None:
+    def __init__(self, forest: Hypergraph, surface: Surface, skeleton: Skeleton, size: int) -> None:
         self.forest = forest
         rule, head = forest.edges[:, 0], forest.head
         shift = surface.firsts[owners(forest.roots)]

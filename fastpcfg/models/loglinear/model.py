@@ -12,13 +12,13 @@ from fastpcfg.errors import UnsupportedError
 from fastpcfg.forest.chart import LatentChart
 from fastpcfg.forest.coarse import CoarsePass, Pruning, Words
 from fastpcfg.forest.forest import Weighed
-from fastpcfg.forest.hypergraph import Forest
-from fastpcfg.forest.lexicon import Lexicon
+from fastpcfg.forest.hypergraph import Hypergraph
+from fastpcfg.forest.lexicon import TagLexicon
 from fastpcfg.forest.model import PrunedModel
 from fastpcfg.forest.skeleton import Skeleton
 from fastpcfg.models.loglinear.feature_sums import inside_outside
 from fastpcfg.models.loglinear.features import EdgeFeatures
-from fastpcfg.models.loglinear.pruner import Pruner, Reading
+from fastpcfg.models.loglinear.pruner import Pruner, SurfaceScorer
 from fastpcfg.models.loglinear.surface import Surface
 from fastpcfg.models.loglinear.tables import put_table, read_table
 from fastpcfg.parsing.archive import Archive
@@ -30,8 +30,8 @@ EDGE_BREADTH = 0.9
 
 def prune(
     coarse: CoarsePass, pruner: Pruner, sentences: Sequence[Sentence], pruning: Pruning
-) -> tuple[Forest, Words, Surface]:
-    reading: Any = Reading(pruner, coarse.skeleton.tags)
+) -> tuple[Hypergraph, Words, Surface]:
+    reading: Any = SurfaceScorer(pruner, coarse.skeleton.tags)
     thinner = pruning._replace(coarse=pruning.coarse**EDGE_BREADTH)
     return *CoarsePass(coarse.skeleton, coarse.lexicon, reading).run(sentences, thinner), reading.surface
 
@@ -48,8 +48,8 @@ class LogLinearModel(PrunedModel):
 
     kind = "loglinear"
 
-    def __init__(self, skeleton: Skeleton, lexicon: Lexicon, pruner: Pruner, weights: Singles) -> None:
-        self.coarse = CoarsePass(skeleton, lexicon, Reading(pruner, skeleton.tags))  # type: ignore[arg-type]
+    def __init__(self, skeleton: Skeleton, lexicon: TagLexicon, pruner: Pruner, weights: Singles) -> None:
+        self.coarse = CoarsePass(skeleton, lexicon, SurfaceScorer(pruner, skeleton.tags))  # type: ignore[arg-type]
         self.pruner, self.weights = pruner, weights
 
     def weigh(self, sentences: Sequence[Sentence], pruning: Pruning) -> Weighed:
@@ -82,6 +82,6 @@ class LogLinearModel(PrunedModel):
     @classmethod
     def from_archive(cls, archive: Archive) -> Self:
         skeleton = Skeleton.from_archive(archive.part("skeleton"))
-        lexicon = Lexicon.from_archive(archive.part("lexicon"), skeleton.tags)
+        lexicon = TagLexicon.from_archive(archive.part("lexicon"), skeleton.tags)
         pruner = Pruner.from_archive(archive.part("pruner"), skeleton)
         return cls(skeleton, lexicon, pruner, read_table(archive, "weights"))

@@ -84,7 +84,7 @@ class Pruner:
         )
 
 
-class Reading:
+class SurfaceScorer:
     """Stands in for the latent model's network for one batch, and keeps that batch's `surface`."""
 
     surface: Surface

@@ -13,7 +13,13 @@ from fastpcfg.parallel import Progress
 from fastpcfg.parsing.word_classes import WordClasses
 from fastpcfg.training.counting import distinct, join
 from fastpcfg.training.flat_treebank import FlatTreebank
-from fastpcfg.training.lexicon import Rules, count_tags, lexical_rules, named_symbols, relative_frequencies
+from fastpcfg.training.lexicon import (
+    RuleCounts,
+    count_tags,
+    lexical_rules,
+    named_symbols,
+    relative_frequencies,
+)
 from fastpcfg.training.vocabulary import Vocabulary, learn_vocabulary
 from fastpcfg.trees.tree import Tree
 
@@ -33,7 +39,7 @@ INNER_MARKUP = 1.5
 
 
 @dataclass(frozen=True)
-class Estimate:
+class MarkovEstimate:
     grammar: Grammar
     labels: list[Hashable]  # of each symbol; None if binarizing added it
     vocabulary: Vocabulary
@@ -65,7 +71,7 @@ def estimate(
     progress: Progress,
     rule_price: float = RULE_PRICE,
     inner_markup: float = INNER_MARKUP,
-) -> Estimate:
+) -> MarkovEstimate:
     """The grammar of binarized trees."""
     if not (0 <= horizontal <= MAX_ORDER and 1 <= vertical <= MAX_ORDER and max_rules > 0):
         raise FastpcfgError(
@@ -86,10 +92,10 @@ def estimate(
         _phrase_rules(tree, annotation, max_rules),
         _word_rules(tree, annotation, vocabulary),
     )
-    return Estimate(grammar, shown, vocabulary)
+    return MarkovEstimate(grammar, shown, vocabulary)
 
 
-def _phrase_rules(tree: FlatTreebank, annotation: Annotation, max_rules: int) -> Rules:
+def _phrase_rules(tree: FlatTreebank, annotation: Annotation, max_rules: int) -> RuleCounts:
     """Each symbol may expand as any node of its category did, likelier so the closer their contexts."""
     phrases = np.flatnonzero(tree.word < 0)
     category = np.append(annotation.category, -1)
@@ -128,10 +134,10 @@ def _phrase_rules(tree: FlatTreebank, annotation: Annotation, max_rules: int) ->
         ]
     )
     present = np.column_stack([left, right]) >= 0
-    return Rules(symbol, present.sum(1), children[present], count[kept])
+    return RuleCounts(symbol, present.sum(1), children[present], count[kept])
 
 
-def _word_rules(tree: FlatTreebank, annotation: Annotation, vocabulary: Vocabulary) -> Rules:
+def _word_rules(tree: FlatTreebank, annotation: Annotation, vocabulary: Vocabulary) -> RuleCounts:
     """Shares each count of a tag and a terminal among the tag's symbols."""
     tag, terminal, count = count_tags(tree, vocabulary)
     category = annotation.tag_categories(tag, terminal)

@@ -144,7 +144,7 @@ class CutTreebank:
         return name
 
 
-class Layer(NamedTuple):
+class AdjunctionLayer(NamedTuple):
     """Nodes of the transformed trees. Those that agree in `features` share a label."""
 
     owner: Integers
@@ -161,30 +161,32 @@ def transform(cut: CutTreebank, min_count: int) -> FlatTreebank:
     # A node with a tree adjoined is still a node of its host's tree, and also shows on which side.
     shown = np.where(tree.parent < 0, -1, name[cut.host])
     side = np.where(tree.parent < 0, 0, cut.side)
-    layers = [Layer(np.arange(len(tree)), NODE, tree.start, tree.end, Role.SPINE, [shown, side])]
+    layers = [AdjunctionLayer(np.arange(len(tree)), NODE, tree.start, tree.end, Role.SPINE, [shown, side])]
     roots = np.flatnonzero(cut.side)
     span = cut.start[roots], cut.end[roots]
-    layers.append(Layer(roots, ADJUNCTION, *span, Role.FOOT, [tree.label[roots], cut.side[roots]]))
-    layers.append(Layer(roots, AUXILIARY, *span, Role.SPINE, [name[roots]]))
+    layers.append(AdjunctionLayer(roots, ADJUNCTION, *span, Role.FOOT, [tree.label[roots], cut.side[roots]]))
+    layers.append(AdjunctionLayer(roots, AUXILIARY, *span, Role.SPINE, [name[roots]]))
     # A sister's run already gives its role.
     for role, mark in (Role.ARGUMENT, Role.ARGUMENT), (Role.SISTER, Role.SPINE):
         roots = np.flatnonzero((cut.role == role) & (tree.word < 0))
-        layers.append(Layer(roots, PLACE, tree.start[roots], tree.end[roots], mark, [tree.label[roots]]))
+        layers.append(
+            AdjunctionLayer(roots, PLACE, tree.start[roots], tree.end[roots], mark, [tree.label[roots]])
+        )
     is_sister = np.append(cut.role == Role.SISTER, False)
     return _assemble(tree, [*layers, _runs(cut, is_sister), _rests(cut, is_sister, name)])
 
 
-def _runs(cut: CutTreebank, is_sister: Flags) -> Layer:
+def _runs(cut: CutTreebank, is_sister: Flags) -> AdjunctionLayer:
     """Over each sister and those that directly follow it."""
     tree, sisters = cut.tree, np.flatnonzero(is_sister)
     sisters = sisters[np.argsort(tree.parent[sisters], kind="stable")]
     last = ~is_sister[tree.next_sibling[sisters]]
     end, parent = tree.end[sisters[last]][np.cumsum(last) - last], tree.parent[sisters]
     features = [tree.label[parent], cut.side[parent], sisters < cut.spine[parent]]
-    return Layer(sisters, RUN, tree.start[sisters], end, Role.SISTER, features)
+    return AdjunctionLayer(sisters, RUN, tree.start[sisters], end, Role.SISTER, features)
 
 
-def _rests(cut: CutTreebank, is_sister: Flags, name: Integers) -> Layer:
+def _rests(cut: CutTreebank, is_sister: Flags, name: Integers) -> AdjunctionLayer:
     """Over what remains of a node as its arguments and runs are taken off: the left ones, then the right."""
     tree = cut.tree
     taken = np.flatnonzero((cut.role == Role.ARGUMENT) | is_sister[:-1])
@@ -201,10 +203,10 @@ def _rests(cut: CutTreebank, is_sister: Flags, name: Integers) -> Layer:
     inner = np.where(on_left, tree.next_sibling[taken], tree.previous_sibling[taken])
     kept = (is_argument | ~is_sister[inner]) & (end - start > tree.end[spine] - tree.start[spine])
     features = [feature[kept] for feature in (name[parent], on_left, arguments, is_argument)]
-    return Layer(parent[kept], REST, start[kept], end[kept], Role.SPINE, features)
+    return AdjunctionLayer(parent[kept], REST, start[kept], end[kept], Role.SPINE, features)
 
 
-def _assemble(tree: FlatTreebank, layers: list[Layer]) -> FlatTreebank:
+def _assemble(tree: FlatTreebank, layers: list[AdjunctionLayer]) -> FlatTreebank:
     """The trees that the spans form. The first layer is the treebank's own nodes."""
     labels: list[Hashable] = []
     numbers = []

@@ -10,7 +10,7 @@ import fastpcfg
 from fastpcfg import Parser, Tree, TreeGrammar, limits
 from fastpcfg.errors import GrammarError, UnsupportedError
 from fastpcfg.grammar.adjoining.grammar import BOTH
-from fastpcfg.grammar.adjoining.rules import Rules
+from fastpcfg.grammar.adjoining.rules import GapRules
 from fastpcfg.models.adjoining.wrapping import WrappingModel
 from fastpcfg.models.adjoining.written import InsertionModel
 from fastpcfg.trees.elementary import derive
@@ -30,7 +30,7 @@ def with_gaps(text):
     """A parser that takes every auxiliary tree for a wrapping one."""
     grammar = TreeGrammar(text)
     grammar.sides = [BOTH if entry.foot else 0 for entry in grammar.entries]
-    return Parser(WrappingModel(Rules(grammar)))
+    return Parser(WrappingModel(GapRules(grammar)))
 
 
 def test_a_tree_insertion_grammar_goes_to_the_context_free_kernels():

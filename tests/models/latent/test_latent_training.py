@@ -8,7 +8,7 @@ from fastpcfg.evaluation.parseval import evaluate
 from fastpcfg.kernels.vector import AVAILABLE, latent_sums, layers
 from fastpcfg.models.kinds import train
 from fastpcfg.models.latent.training import network, split_merge
-from fastpcfg.models.latent.training.counts import Counts
+from fastpcfg.models.latent.training.counts import StateCounts
 from fastpcfg.models.latent.training.product import prepare
 from fastpcfg.parser import Parser
 from fastpcfg.parsing.model_file import load_model
@@ -122,11 +122,11 @@ def test_bad_options_and_trees_are_refused():
 
 def test_expected_counts_are_the_gradient_of_the_likelihood():
     treebank, random = prepare(toy_trees(20))[0], np.random.default_rng(0)
-    counts = Counts.unsplit(treebank)
+    counts = StateCounts.unsplit(treebank)
     for _ in range(5):
         counts = counts.split(treebank, random)
     blocks = counts.blocks(treebank)
-    expected = split_merge.expect(split_merge.Shard(treebank.forest, blocks))[0]
+    expected = split_merge.expect(split_merge.TreeShard(treebank.forest, blocks))[0]
     weights, direction = blocks.weights.copy(), random.random((len(expected), 1)) * random.random(32)
 
     def likelihood(step):
@@ -140,7 +140,7 @@ def test_expected_counts_are_the_gradient_of_the_likelihood():
 
 def test_merging_undoes_splitting():
     treebank, random = prepare(toy_trees(50))[0], np.random.default_rng(0)
-    unsplit = Counts.unsplit(treebank)
+    unsplit = StateCounts.unsplit(treebank)
     halves = np.zeros((len(unsplit.states), 8), bool)
     halves[:, 0] = True
     merged = unsplit.split(treebank, random).merged(treebank, halves)

@@ -17,7 +17,7 @@ from fastpcfg.models.loglinear.model import LogLinearModel, prune
 from fastpcfg.models.loglinear.training.pruner import train_pruner
 from fastpcfg.models.loglinear.training.spans import lessons
 from fastpcfg.parsing.sentence import Sentence
-from fastpcfg.training.binarized_treebank import Treebank
+from fastpcfg.training.binarized_treebank import BinarizedTreebank
 from fastpcfg.training.flat_treebank import FlatTreebank
 from fastpcfg.trees.tree import Tree
 
@@ -59,7 +59,7 @@ def test_the_distribution_is_that_of_brute_force():
 
 def lesson_and_model(trees):
     flat = FlatTreebank.from_trees(trees)
-    treebank, random = Treebank.from_flat(flat), np.random.default_rng(0)
+    treebank, random = BinarizedTreebank.from_flat(flat), np.random.default_rng(0)
     pruner = train_pruner(
         Examples.from_treebank(flat, treebank), treebank.skeleton, np.arange(len(trees)), random
     )

@@ -20,7 +20,7 @@ from fastpcfg.models.latent.grammar import (
     zero_rows,
 )
 from fastpcfg.parsing.archive import Archive
-from fastpcfg.training.binarized_treebank import Treebank
+from fastpcfg.training.binarized_treebank import BinarizedTreebank
 from fastpcfg.training.counting import distinct
 
 # How far weights move towards their mean over the parent's states.
@@ -33,7 +33,7 @@ RARE_ROW = 0.02
 
 
 @dataclass(frozen=True)
-class Counts:
+class StateCounts:
     """Laid out as `Blocks` are. Each entry's and each rule's counts sum to its count in the treebank."""
 
     states: Ints
@@ -42,7 +42,7 @@ class Counts:
     values: Singles
 
     @classmethod
-    def unsplit(cls, treebank: Treebank) -> Self:
+    def unsplit(cls, treebank: BinarizedTreebank) -> Self:
         observed = np.append(treebank.lexicon.counts, treebank.skeleton.counts)
         values = zero_rows(len(observed), 16)
         values[:, 0] = observed
@@ -51,19 +51,19 @@ class Counts:
         return cls(states, offsets, np.zeros((len(values), 2), np.uint8), values)
 
     @classmethod
-    def from_archive(cls, archive: Archive, treebank: Treebank) -> Self:
+    def from_archive(cls, archive: Archive, treebank: BinarizedTreebank) -> Self:
         states, offsets, pairs = checked_layout(archive, treebank.skeleton, treebank.lexicon)
         return cls(states, offsets, pairs, archive.array("values", np.float32, len(pairs), row_width(states)))
 
-    def symbols(self, treebank: Treebank) -> Ints:
+    def symbols(self, treebank: BinarizedTreebank) -> Ints:
         """Each row's tag or parent."""
         return np.append(treebank.lexicon.tag, np.repeat(treebank.skeleton.parent, np.diff(self.offsets)))
 
-    def totals(self, treebank: Treebank) -> Singles:
+    def totals(self, treebank: BinarizedTreebank) -> Singles:
         """[symbol, state]: how often each state is expected."""
         return _sum_by(self.values, self.symbols(treebank), len(self.states))
 
-    def absorb(self, treebank: Treebank, fresh: Singles, keep: float) -> None:
+    def absorb(self, treebank: BinarizedTreebank, fresh: Singles, keep: float) -> None:
         """Mixes, in place, `keep` times the present counts with fresh ones."""
         skeleton, lexicon = treebank.skeleton, treebank.lexicon
         offsets = np.append(np.arange(self.offsets[0], dtype=np.int32), self.offsets)
@@ -72,7 +72,7 @@ class Counts:
             self.values, fresh, keep, offsets, states, np.append(lexicon.counts, skeleton.counts)
         )
 
-    def blocks(self, treebank: Treebank, room: Singles | None = None) -> Blocks:
+    def blocks(self, treebank: BinarizedTreebank, room: Singles | None = None) -> Blocks:
         """The M step. The weights may reuse the `room` of earlier ones."""
         entries, size, symbols = self.offsets[0], len(self.states), self.symbols(treebank)
         weights = zero_rows(*self.values.shape) if room is None else room
@@ -90,7 +90,7 @@ class Counts:
             self.states, self.offsets, self.pairs, weights, floors(self.states, treebank.skeleton), scales
         )
 
-    def split(self, treebank: Treebank, random: np.random.Generator) -> Self:
+    def split(self, treebank: BinarizedTreebank, random: np.random.Generator) -> Self:
         """State x of every symbol but the root becomes states 2x and 2x + 1."""
         skeleton, entries = treebank.skeleton, self.offsets[0]
         ways = np.where(np.arange(len(self.states)) == skeleton.root, 1, 2).astype(np.int32)
@@ -114,7 +114,7 @@ class Counts:
         result.absorb(treebank, values, 0)
         return result
 
-    def merged(self, treebank: Treebank, merge: Flags) -> Self:
+    def merged(self, treebank: BinarizedTreebank, merge: Flags) -> Self:
         """States 2x and 2x + 1 of a symbol become one where `merge[symbol, x]`."""
         skeleton, entries, rule = treebank.skeleton, self.offsets[0], owners(self.offsets)
         survives = np.ones((len(self.states), self.values.shape[1]), bool)
@@ -142,7 +142,7 @@ class Counts:
         values = self.values.compress(kept, 0, out=zero_rows(kept.sum(), self.values.shape[1]))
         return replace(self, offsets=offsets_of(kept)[self.offsets], pairs=self.pairs[kept], values=values)
 
-    def grammar(self, treebank: Treebank) -> LatentGrammar:
+    def grammar(self, treebank: BinarizedTreebank) -> LatentGrammar:
         """Rounds the weights to bytes, and separates the choice of a unary rule from that of a binary one."""
         skeleton, lexicon, size = treebank.skeleton, treebank.lexicon, len(self.states)
         weights, owner = self.blocks(treebank).weights, scale_rows(self.offsets, skeleton, lexicon)

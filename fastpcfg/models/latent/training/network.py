@@ -10,8 +10,8 @@ from fastpcfg import limits
 from fastpcfg.arrays import Integers, Ints, Singles, offsets_of, owners, ranges
 from fastpcfg.forest.hypergraph import WORD
 from fastpcfg.kernels.vector import layers as kernel
-from fastpcfg.models.latent.network import BUCKETS, REACHES, Network, features, padded, windows
-from fastpcfg.training.binarized_treebank import Treebank
+from fastpcfg.models.latent.network import BUCKETS, REACHES, SpanNetwork, features, padded, windows
+from fastpcfg.training.binarized_treebank import BinarizedTreebank
 from fastpcfg.training.counting import join
 from fastpcfg.training.flat_treebank import FlatTreebank
 from fastpcfg.training.privacy import masked
@@ -31,7 +31,7 @@ HIDE = 1.5
 # Of the spans of width w that are no constituent, about the share (SAMPLED / w) is learned from.
 SAMPLED = 2.0
 
-_DENSE = [field.name for field in fields(Network)][1:]
+_DENSE = [field.name for field in fields(SpanNetwork)][1:]
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Examples:
     phrases: Ints
 
     @classmethod
-    def from_treebank(cls, flat: FlatTreebank, treebank: Treebank) -> Self:
+    def from_treebank(cls, flat: FlatTreebank, treebank: BinarizedTreebank) -> Self:
         forest, skeleton, lexicon = treebank.forest, treebank.skeleton, treebank.lexicon
         offsets = np.append(flat.start[flat.roots], flat.end[-1])
         words = list(map(masked, flat.words))
@@ -64,7 +64,7 @@ class Examples:
         )
 
 
-def initial_state(treebank: Treebank, random: np.random.Generator) -> dict[str, Singles]:
+def initial_state(treebank: BinarizedTreebank, random: np.random.Generator) -> dict[str, Singles]:
     """The network's weights by name, and the optimizers' sums."""
     skeleton = treebank.skeleton
     rows, phrases = len(treebank.lexicon.word_classes) + BUCKETS, padded(len(skeleton.labels) - skeleton.tags)
@@ -73,7 +73,7 @@ def initial_state(treebank: Treebank, random: np.random.Generator) -> dict[str, 
     def normal(scale: float, *shape: int) -> Singles:
         return random.standard_normal(shape, np.float32) * np.float32(scale)
 
-    network = Network(
+    network = SpanNetwork(
         np.zeros((rows, SIZE), np.float32),
         normal(0.5 * (3 * SIZE) ** -0.5, len(REACHES), 3 * SIZE, SIZE),
         np.zeros((len(REACHES), SIZE), np.float32),
@@ -89,8 +89,8 @@ def initial_state(treebank: Treebank, random: np.random.Generator) -> dict[str, 
     return state
 
 
-def network_of(state: dict[str, Singles]) -> Network:
-    return Network(*(state[field.name] for field in fields(Network)))
+def network_of(state: dict[str, Singles]) -> SpanNetwork:
+    return SpanNetwork(*(state[field.name] for field in fields(SpanNetwork)))
 
 
 class Trainer:

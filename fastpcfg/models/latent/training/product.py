@@ -10,13 +10,13 @@ from fastpcfg.errors import FastpcfgError
 from fastpcfg.files import StrPath
 from fastpcfg.forest.coarse import CoarsePass
 from fastpcfg.models.latent.model import MAX_GRAMMARS, LatentModel
-from fastpcfg.models.latent.network import Network
-from fastpcfg.models.latent.training.counts import Counts
+from fastpcfg.models.latent.network import SpanNetwork
+from fastpcfg.models.latent.training.counts import StateCounts
 from fastpcfg.models.latent.training.network import Examples, Trainer, initial_state, network_of
 from fastpcfg.models.latent.training.split_merge import Round
 from fastpcfg.parallel import Executor, Progress, shared_map
 from fastpcfg.parsing.archive import Archive, require
-from fastpcfg.training.binarized_treebank import Treebank
+from fastpcfg.training.binarized_treebank import BinarizedTreebank
 from fastpcfg.training.checkpoints import Checkpoint
 from fastpcfg.training.flat_treebank import FlatTreebank
 from fastpcfg.trees.tree import Tree
@@ -46,7 +46,7 @@ class NetworkLearner:
 class GrammarLearner:
     """Each grammar holds out other trees, and keeps the round that makes them likeliest."""
 
-    treebank: Treebank
+    treebank: BinarizedTreebank
     number: int
     seed: int
     threads: int
@@ -60,14 +60,14 @@ class GrammarLearner:
         random = np.random.default_rng([self.seed, 1 + self.number, stage])
         training = Round(self.treebank, range(first, first + size), random, self.threads)
         latest, best = (
-            Counts.from_archive(self.state.part(name), self.treebank) for name in ("latest", "best")
+            StateCounts.from_archive(self.state.part(name), self.treebank) for name in ("latest", "best")
         )
         require(latest.states.max() <= 2**stage, "the checkpoint has too many states")
         latest = training.run(latest)
         return _grammar_state(latest, max(best, latest, key=training.held_out_likelihood))
 
 
-def _grammar_state(latest: Counts, best: Counts) -> Archive:
+def _grammar_state(latest: StateCounts, best: StateCounts) -> Archive:
     state = Archive()
     state.put("latest", Archive(arrays=vars(latest)))
     state.put("best", Archive(arrays=vars(best)))
@@ -85,11 +85,11 @@ class Team:
         return replace(self.learners[number], state=state).advance(stage)
 
 
-def prepare(trees: list[Tree]) -> tuple[Treebank, Examples]:
+def prepare(trees: list[Tree]) -> tuple[BinarizedTreebank, Examples]:
     """Shuffles the trees, so that any range of them is a fair sample."""
     FlatTreebank.from_trees(trees)  # a fault is reported with the number that the caller knows its tree by
     flat = FlatTreebank.from_trees(trees[at] for at in np.random.default_rng(0).permutation(len(trees)))
-    treebank = Treebank.from_flat(flat)
+    treebank = BinarizedTreebank.from_flat(flat)
     return treebank, Examples.from_treebank(flat, treebank)
 
 
@@ -110,7 +110,7 @@ def train(
     treebank, examples = prepare(trees)
     passes = passes or int(np.clip(TOKENS_READ // len(examples.tags), *PASSES))
     network = Archive(arrays=initial_state(treebank, np.random.default_rng(seed)))
-    unsplit = _grammar_state(Counts.unsplit(treebank), Counts.unsplit(treebank))
+    unsplit = _grammar_state(StateCounts.unsplit(treebank), StateCounts.unsplit(treebank))
     learners: list[Any] = [NetworkLearner(examples, passes, seed, network)]
     learners += [
         GrammarLearner(treebank, number, seed, max(threads // grammars, 1), unsplit)
@@ -133,8 +133,10 @@ def train(
         store.save(_progress_of(stage + 1, states))
 
     skeleton, lexicon = treebank.skeleton, treebank.lexicon
-    rounded = Network.from_archive(network_of(states[0].arrays).to_archive(), skeleton, lexicon)
-    product = [Counts.from_archive(state.part("best"), treebank).grammar(treebank) for state in states[1:]]
+    rounded = SpanNetwork.from_archive(network_of(states[0].arrays).to_archive(), skeleton, lexicon)
+    product = [
+        StateCounts.from_archive(state.part("best"), treebank).grammar(treebank) for state in states[1:]
+    ]
     return LatentModel(CoarsePass(skeleton, lexicon, rounded), product)
 
 

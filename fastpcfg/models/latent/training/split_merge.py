@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastpcfg.arrays import Flags, Floats, Singles
-from fastpcfg.forest.hypergraph import Forest
+from fastpcfg.forest.hypergraph import Hypergraph
 from fastpcfg.kernels.vector import latent_sums
 from fastpcfg.models.latent.grammar import Blocks, zero_rows
-from fastpcfg.models.latent.training.counts import Counts
+from fastpcfg.models.latent.training.counts import StateCounts
 from fastpcfg.parallel import ordered_map
-from fastpcfg.training.binarized_treebank import Treebank
+from fastpcfg.training.binarized_treebank import BinarizedTreebank
 
 SHARD_TREES = 2048
 STEPS_A_PASS = 16
@@ -26,15 +26,15 @@ PACE = 1.0
 LAST_PACE = 0.15
 
 
-class Shard(NamedTuple):
+class TreeShard(NamedTuple):
     """One job of the E step. With each state's `shares` of its pair, it also weighs merges."""
 
-    forest: Forest
+    forest: Hypergraph
     blocks: Blocks
     shares: Singles | None = None
 
 
-def expect(shard: Shard) -> tuple[Singles, Floats]:
+def expect(shard: TreeShard) -> tuple[Singles, Floats]:
     """The shard's expected counts, and its losses from merging each pair of states."""
     rows, width = shard.blocks.weights.shape
     counts, losses = zero_rows(rows, width), np.zeros((len(shard.blocks.states), width // 2))
@@ -46,7 +46,7 @@ def expect(shard: Shard) -> tuple[Singles, Floats]:
 class Round:
     """Trains on all the trees but the range `held_out`."""
 
-    treebank: Treebank
+    treebank: BinarizedTreebank
     held_out: range
     random: np.random.Generator
     threads: int
@@ -61,7 +61,7 @@ class Round:
             for trees in np.array_split(part, -(-len(part) // size))
         ]
 
-    def run(self, counts: Counts) -> Counts:
+    def run(self, counts: StateCounts) -> StateCounts:
         counts = counts.split(self.treebank, self.random)
         for done in range(PASSES_AFTER_SPLIT - 1):
             self.make_pass(counts, PACE)
@@ -74,7 +74,7 @@ class Round:
         self.make_pass(counts, LAST_PACE)
         return counts.without_rare_rows()
 
-    def make_pass(self, counts: Counts, pace: float, merging: bool = False) -> Floats:
+    def make_pass(self, counts: StateCounts, pace: float, merging: bool = False) -> Floats:
         """Updates the counts in place, and returns the losses from merging."""
         losses = np.zeros((len(counts.states), counts.values.shape[1] // 2))
         steps = np.array_split(self.random.permutation(len(self.shards)), min(STEPS_A_PASS, len(self.shards)))
@@ -82,7 +82,7 @@ class Round:
         for step in steps:
             blocks = counts.blocks(self.treebank, room)
             room, shares = blocks.weights, _shares(counts.totals(self.treebank)) if merging else None
-            jobs = [Shard(self.shards[index], blocks, shares) for index in step]
+            jobs = [TreeShard(self.shards[index], blocks, shares) for index in step]
             fresh = None
             for more, lost in ordered_map(expect, jobs, min(self.threads, len(jobs))):
                 fresh = more if fresh is None else np.add(fresh, more, out=fresh)
@@ -91,7 +91,7 @@ class Round:
             counts.absorb(self.treebank, fresh, 1 / (pace * len(steps)))
         return losses
 
-    def held_out_likelihood(self, counts: Counts) -> float:
+    def held_out_likelihood(self, counts: StateCounts) -> float:
         forest = self.treebank.section(self.held_out.start, self.held_out.stop)
         return float(latent_sums.inside_outside(forest, counts.blocks(self.treebank))[0].sum())
 
@@ -101,6 +101,6 @@ def _shares(totals: Singles) -> Singles:
     return (pairs / pairs.sum(2, keepdims=True)).reshape(totals.shape)
 
 
-def _cheapest(losses: Floats, counts: Counts) -> Flags:
+def _cheapest(losses: Floats, counts: StateCounts) -> Flags:
     exists = np.arange(losses.shape[1]) < counts.states[:, None] // 2
     return exists & (losses <= np.quantile(losses[exists], MERGED_SHARE))

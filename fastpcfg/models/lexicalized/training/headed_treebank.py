@@ -10,7 +10,7 @@ from fastpcfg import limits
 from fastpcfg.arrays import Integers, Ints, Singles, ints, offsets_of
 from fastpcfg.errors import LimitError
 from fastpcfg.models.lexicalized.event_tables import Side
-from fastpcfg.models.lexicalized.skeleton import Skeleton
+from fastpcfg.models.lexicalized.skeleton import HeadSkeleton
 from fastpcfg.training.counting import distinct, last_links
 from fastpcfg.training.flat_treebank import FlatTreebank
 from fastpcfg.trees.heads import HeadRules
@@ -18,7 +18,7 @@ from fastpcfg.trees.heads import HeadRules
 
 @dataclass(frozen=True)
 class HeadedTreebank:
-    """Labels are numbered as in a Skeleton."""
+    """Labels are numbered as in a HeadSkeleton."""
 
     tree: FlatTreebank
     tags: int
@@ -48,7 +48,7 @@ class HeadedTreebank:
         last[self.tree.parent[children]] = children
         return last
 
-    def binarized(self) -> tuple[FlatTreebank, Skeleton]:
+    def binarized(self) -> tuple[FlatTreebank, HeadSkeleton]:
         """A head takes its right dependents, then its left ones. The result's labels are the categories."""
         tree, size = self.tree, len(self.tree)
         dependent = np.flatnonzero((self.role != Side.HEAD) & (tree.parent >= 0))
@@ -81,7 +81,7 @@ class HeadedTreebank:
         rules, counts = ints(rules[example]), np.bincount(category)
         scores = np.log(np.bincount(rule) / counts[rules[:, 0]] / counts[rules[:, 1]]).astype(np.float32)
         root = int(tree.label[0])
-        skeleton = Skeleton(tree.labels, self.tags, root, label_of, rules, scores, *self._unaries(counts))
+        skeleton = HeadSkeleton(tree.labels, self.tags, root, label_of, rules, scores, *self._unaries(counts))
 
         start, end = np.append(tree.start, start[adds]), np.append(tree.end, end[adds])
         order = np.argsort((start.astype(np.int64) << 32) - end, kind="stable")

@@ -13,7 +13,13 @@ from fastpcfg.models.loglinear.feature_sums import descend
 from fastpcfg.parallel import Progress
 from fastpcfg.training.counting import distinct
 from fastpcfg.training.flat_treebank import FlatTreebank
-from fastpcfg.training.lexicon import Rules, count_tags, lexical_rules, named_symbols, relative_frequencies
+from fastpcfg.training.lexicon import (
+    RuleCounts,
+    count_tags,
+    lexical_rules,
+    named_symbols,
+    relative_frequencies,
+)
 from fastpcfg.training.raw_corpus import RawCorpus
 from fastpcfg.training.vocabulary import learn_vocabulary
 from fastpcfg.trees.tree import Tree
@@ -43,7 +49,7 @@ class Backbone:
         children = np.append(symbol, -1)[np.column_stack([flat.left[phrases], flat.right[phrases]])]
         rule[phrases], first = distinct(symbol[phrases], *children.T)
         present = children[first] >= 0
-        phrasal = Rules(
+        phrasal = RuleCounts(
             symbol[phrases[first]],
             present.sum(1),
             children[first][present],

@@ -9,7 +9,7 @@ import numpy as np
 from fastpcfg.arrays import Integers, Singles, owners
 from fastpcfg.errors import LimitError
 from fastpcfg.forest.coarse import CoarsePass, Pruning
-from fastpcfg.forest.hypergraph import STAY, WORD, Forest
+from fastpcfg.forest.hypergraph import STAY, WORD, Hypergraph
 from fastpcfg.forest.model import BEST, chart_batches
 from fastpcfg.forest.skeleton import Skeleton
 from fastpcfg.models.latent.training.network import Examples
@@ -21,7 +21,7 @@ from fastpcfg.models.loglinear.surface import Surface
 from fastpcfg.models.loglinear.training.pruner import table_size, train_pruner
 from fastpcfg.parallel import Progress, ordered_map
 from fastpcfg.parsing.sentence import Sentence
-from fastpcfg.training.binarized_treebank import Treebank
+from fastpcfg.training.binarized_treebank import BinarizedTreebank
 from fastpcfg.training.flat_treebank import FlatTreebank
 from fastpcfg.training.privacy import masked
 from fastpcfg.trees.tree import Tree
@@ -42,7 +42,7 @@ TABLE_BITS = 22
 class Lesson:
     """Some sentences' forest, and each edge's share in the trees of it that are nearest to the gold ones."""
 
-    forest: Forest
+    forest: Hypergraph
     surface: Surface
     target: Singles
 
@@ -57,14 +57,14 @@ class Lesson:
         return float(totals[totals > -np.inf].sum() - self.target[chosen] @ scores[chosen])
 
 
-def nearest_to_gold(forest: Forest, gold: Forest, skeleton: Skeleton) -> Singles:
+def nearest_to_gold(forest: Hypergraph, gold: Hypergraph, skeleton: Skeleton) -> Singles:
     """Each edge's posterior among the trees with the most gold rules and labels, less wrong ones."""
     label, rule = map(np.isin, _anchored(forest, skeleton), _anchored(gold, skeleton))
     gain = np.where(forest.edges[:, 0] == STAY, 0, np.where(rule, 1, np.where(label, -0.25, -1)))
     return inside_outside(forest, 25 * gain)[1].astype(np.float32)
 
 
-def _anchored(forest: Forest, skeleton: Skeleton) -> Iterator[Integers]:
+def _anchored(forest: Hypergraph, skeleton: Skeleton) -> Iterator[Integers]:
     """For each edge, a number for its span and its label; then one for its span and its rule."""
     head, rule, sentence = forest.head, forest.edges[:, 0], owners(forest.roots)[forest.head]
     root = forest.roots[sentence]
@@ -74,7 +74,9 @@ def _anchored(forest: Forest, skeleton: Skeleton) -> Iterator[Integers]:
     yield span + np.where(rule == WORD, len(skeleton.left) + forest.symbol[head], rule)
 
 
-def lessons(treebank: Treebank, pruner: Pruner, sentences: list[Sentence], first: int) -> Iterator[Lesson]:
+def lessons(
+    treebank: BinarizedTreebank, pruner: Pruner, sentences: list[Sentence], first: int
+) -> Iterator[Lesson]:
     """For sentences that are the treebank's from `first` on. One that is too long for a chart is left out."""
     coarse = CoarsePass(treebank.skeleton, treebank.lexicon, pruner)  # type: ignore[arg-type]
     for batch in chart_batches(sentences):
@@ -94,7 +96,7 @@ def train(
     random = np.random.default_rng(seed)
     trees = [trees[at] for at in random.permutation(len(trees))]
     flat = FlatTreebank.from_trees(trees)
-    treebank = Treebank.from_flat(flat)
+    treebank = BinarizedTreebank.from_flat(flat)
     examples, size = Examples.from_treebank(flat, treebank), len(trees)
     sentences = [Sentence([masked(str(word)) for word in tree.leaves()]) for tree in trees]
     folds = min(FOLDS, size)
