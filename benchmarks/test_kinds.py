@@ -12,7 +12,7 @@ from workloads import training_and_held_out
 
 import fastpcfg
 from fastpcfg.evaluation.parseval import evaluate
-from fastpcfg.models.kinds import KINDS
+from fastpcfg.models.kinds import TRAINED_KINDS
 
 PAGE = Path(__file__).parents[1] / "docs" / "models.md"
 HEADER = (
@@ -28,12 +28,12 @@ def write_row(*cells):
     table, _, after = f"\n{rest}".partition("\n\n")
     rows = {tuple(row[:2]): row for line in table.splitlines() if (row := line.strip("| ").split(" | "))}
     rows[cells[:2]] = cells
-    order = [(name, f"`{kind}`") for name in TREEBANKS.values() for kind in KINDS]
+    order = [(name, f"`{kind}`") for name in TREEBANKS.values() for kind in TRAINED_KINDS]
     lines = [f"| {' | '.join(rows[key])} |\n" for key in order if key in rows]
     PAGE.write_text(f"{before}{HEADER}{''.join(lines)}\n{after}", "utf-8")
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", TRAINED_KINDS)
 @pytest.mark.parametrize("treebank", TREEBANKS)
 def test_row(data, treebank, kind, tmp_path, benchmark, report):
     (trees, gold), path = splits(data / treebank), tmp_path / "model"

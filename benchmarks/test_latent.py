@@ -12,7 +12,7 @@ from timing import command, timed
 
 import fastpcfg
 from fastpcfg.evaluation.parseval import evaluate
-from fastpcfg.parser import ENGLISH_MODEL
+from fastpcfg.models.kinds import ENGLISH_MODEL
 from fastpcfg.trees.cleaning import read_treebank
 from fastpcfg.trees.tree import Tree
 

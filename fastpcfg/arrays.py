@@ -38,3 +38,18 @@ def ranges(starts: Integers, stops: Integers) -> Integers:
     """The integers of each range, one range after another."""
     sizes = stops - starts
     return np.arange(sizes.sum()) + np.repeat(stops - np.cumsum(sizes), sizes)
+
+
+def records(dtype: np.dtype, **fields: np.ndarray) -> np.ndarray:
+    """An array of structs, from a column for each field."""
+    table = np.empty(len(next(iter(fields.values()))), dtype)
+    for name in dtype.names or ():
+        table[name] = fields[name]
+    return table
+
+
+def kernel_seed(seed: int | None) -> int:
+    """The 64 bits that a kernel's generator starts from. None gives fresh ones."""
+    from random import Random  # most runs draw nothing
+
+    return Random(seed).getrandbits(64)

@@ -1,28 +1,36 @@
 """The one object through which every kind of model parses."""
 
+import math
 import os
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from fastpcfg.errors import FastpcfgError, LimitError, UnsupportedError
+from fastpcfg import exact
+from fastpcfg import grammar as grammars
+from fastpcfg import text as running_text
+from fastpcfg.errors import DivergenceError, FastpcfgError, LimitError, UnsupportedError
 from fastpcfg.files import StrPath
+from fastpcfg.models import adjoining
+from fastpcfg.models.kinds import ENGLISH_MODEL, load_model
 from fastpcfg.parallel import Executor, Result, jobs_at_once, shared_map
+from fastpcfg.parsing.answers import Answer
 from fastpcfg.parsing.batches import EMPTY, batches, refusal, run_batch
+from fastpcfg.parsing.chart import Chart
+from fastpcfg.parsing.language_model import LanguageModel
 from fastpcfg.parsing.model import Model
+from fastpcfg.parsing.model_file import is_model_file
+from fastpcfg.parsing.no_chart import EmptyChart, RefusedChart
+from fastpcfg.parsing.options import check_number
 from fastpcfg.parsing.parse import Parse
-from fastpcfg.parsing.sentence import Sentence, Span, checked
+from fastpcfg.parsing.sentence import Given, Label, Sentence, Span, Tags, Word, checked
 
-if TYPE_CHECKING:
-    from fastpcfg.exact.language_model import LanguageModel
-    from fastpcfg.grammar.adjoining.grammar import TreeGrammar
-    from fastpcfg.grammar.grammar import Grammar
-    from fastpcfg.parsing.chart import Chart
+Batch = list[Sentence | Parse]
+Sentences = Iterable[Given | FastpcfgError]
 
-ENGLISH_MODEL = os.path.join(os.path.dirname(os.path.dirname(__file__)), "models", "english.model")
-
-Tags = Sequence[Hashable | Mapping[Hashable, float] | None]
+# A batch of k-best lists holds about this many trees at most.
+LISTED_TREES = 4_096
 
 
 class Parser:
@@ -32,20 +40,18 @@ class Parser:
     """
 
     def __init__(
-        self, grammar: "Grammar | TreeGrammar | Model", search: str | None = None, **options: Any
+        self,
+        grammar: "grammars.Grammar | grammars.TreeGrammar | Model",
+        search: str | None = None,
+        **options: Any,
     ) -> None:
-        self.model = grammar if isinstance(grammar, Model) else _grammar_model(grammar)
+        self.model = grammar if isinstance(grammar, Model) else _model_of(grammar)
         if features := options.pop("features", None):
             self.model = self.model.with_features(features)
-        self.search, self.options = search or self.model.searches[0], options
-        if self.search not in self.model.searches:
-            raise UnsupportedError(
-                f"a {self.model.kind} model has no search {self.search!r}; it has "
-                f"{', '.join(self.model.searches)}. A markov model or a grammar has every search"
-            )
-        self._search = self.model.search(self.search, **options)
+        self.search, self.options = self.model.search_named(search), options
+        self.decoder = self.model.decoder(self.search, **options)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return partial(type(self), **self.options), (self.model, self.search)
 
     def __repr__(self) -> str:
@@ -53,132 +59,160 @@ class Parser:
 
     def parse(
         self,
-        tokens: Iterable[Any] | Sentence,
+        tokens: Given,
         tags: Tags | None = None,
         require: Sequence[Span] = (),
         forbid: Sequence[Span] = (),
     ) -> Parse:
         """The best tree, or the reason why there is none. `Sentence` describes the arguments."""
-        if tags is not None or require or forbid:
-            tokens = Sentence(tokens, tags, require, forbid)  # type: ignore[arg-type]
-        sentence = checked(tokens)
-        if error := refusal(self.model, sentence):
-            return Parse(sentence.tokens, error=error)
-        return run_batch(self._search, [sentence])[0]
+        sentence = _sentence(tokens, tags, require, forbid)
+        if fault := refusal(self.model, sentence):
+            return Parse.failed(sentence.tokens, fault)
+        return run_batch(self.decoder.best, [sentence])[0]
 
     def parse_many(
-        self, sentences: Iterable[Any], threads: int = 1, executor: Executor | None = None
+        self, sentences: Sentences, threads: int = 1, executor: Executor | None = None
     ) -> Iterator[Parse]:
         """One Parse a sentence, lazily and in order. A bad sentence gets an error and ends nothing."""
-        return self._in_batches(Parser._parse_batch, sentences, threads, executor)
+        return self._in_batches(_best, sentences, threads, executor)
 
-    def _in_batches(
-        self,
-        function: Callable[["Parser", list[Sentence | Parse]], list[Result]],
-        sentences: Iterable[Any],
-        threads: int,
-        executor: Executor | None,
-    ) -> Iterator[Result]:
-        jobs = batches(self.model, sentences, jobs_at_once(threads, executor))
-        results = shared_map(function, self, jobs, threads, executor)
-        return (result for batch in results for result in batch)
-
-    def _parse_batch(self, batch: list[Sentence | Parse]) -> list[Parse]:
-        return run_batch(self._search, batch)
+    def kbest_many(
+        self, sentences: Sentences, k: int, threads: int = 1, executor: Executor | None = None
+    ) -> Iterator[list[Parse]]:
+        """As `parse_many`, with from 1 to k parses a sentence. The first is the one that `parse` gives."""
+        self.model.abilities.check(Answer.KBEST)
+        check_number("k", k, 1, int)
+        most = max(min(self.decoder.batch_sentences, LISTED_TREES // k), 1)
+        return self._in_batches(partial(_kbest, k), sentences, threads, executor, most)
 
     def parse_text(self, text: str, threads: int = 1) -> Iterator[Parse]:
         """Splits running text into sentences of Penn-style tokens, and parses those."""
-        from fastpcfg.text.sentences import split
-
         if not isinstance(text, str):
             raise FastpcfgError(
                 f"parse_text takes one string, not a {type(text).__name__}; parse takes a list of tokens"
             )
-        sentences = split(text)
+        sentences = running_text.split(text)
         words = [[token.text for token in sentence] for sentence in sentences]
         for parse, sentence in zip(self.parse_many(words, threads), sentences):
             parse.offsets = [(token.start, token.end) for token in sentence]
             yield parse
 
-    def recognize(self, tokens: Iterable[Any] | Sentence) -> bool:
+    def recognize(self, tokens: Given) -> bool:
         """Whether the grammar derives the sentence."""
         sentence = checked(tokens)
-        if len(sentence.tokens) > self.model.token_limit(sentence):
-            raise LimitError(refusal(self.model, sentence))
-        return not refusal(self.model, sentence) and self.model.recognize(sentence)
+        fault = refusal(self.model, sentence)
+        if isinstance(fault, LimitError | UnsupportedError):
+            raise fault
+        return not fault and self.decoder.recognize(sentence)
 
-    def chart(self, tokens: Iterable[Any] | Sentence, tags: Tags | None = None) -> "Chart":
+    def chart(
+        self,
+        tokens: Given,
+        tags: Tags | None = None,
+        require: Sequence[Span] = (),
+        forbid: Sequence[Span] = (),
+    ) -> Chart:
         """All of a sentence's trees. Without any, the chart is empty and has an `error`."""
-        from fastpcfg.parsing.chart import EmptyChart
-
-        sentence = checked(tokens if tags is None else Sentence(tokens, tags))  # type: ignore[arg-type]
-        error = refusal(self.model, sentence)
-        return EmptyChart(sentence.tokens, error) if error else self.model.chart(sentence)
+        sentence = _sentence(tokens, tags, require, forbid)
+        fault = refusal(self.model, sentence)
+        if isinstance(fault, UnsupportedError):
+            raise fault
+        try:
+            if isinstance(fault, LimitError):
+                raise fault
+            if fault:
+                return EmptyChart(sentence.tokens, self.model.abilities, str(fault))
+            return self.decoder.chart(sentence)
+        except LimitError as limit:
+            return RefusedChart(sentence.tokens, self.model.abilities, limit)
 
     @property
-    def language_model(self) -> "LanguageModel":
+    def language_model(self) -> LanguageModel:
         """Prefix probabilities, the next word's distribution and perplexity."""
         return self.model.language_model
 
-    def surprisal(self, tokens: Iterable[Any]) -> list[float]:
+    def surprisal(self, tokens: Iterable[Word]) -> list[float]:
         """Bits for each token, and then for the end. From an impossible token on, they are inf."""
         return self.language_model.surprisal(tokens)
 
     def logprobs(
-        self, sentences: Iterable[Any], threads: int = 1, executor: Executor | None = None
+        self, sentences: Sentences, threads: int = 1, executor: Executor | None = None
     ) -> list[float]:
-        """Each sentence's log probability: the sum over its trees, or -inf without any."""
+        """The log of the sum over each sentence's trees: -inf without any, and NaN if not computed."""
+        self.model.abilities.check(Answer.SENTENCE_PROBABILITY)
         totals = []
-        for place, total in enumerate(self._in_batches(Parser._score_batch, sentences, threads, executor)):
-            # A number has no room for an error, and -inf alone would pass for the model's answer.
+        for place, total in enumerate(self._in_batches(_logprobs, sentences, threads, executor)):
             if isinstance(total, Parse) and total.error != EMPTY:
-                warnings.warn(f"the sentence at index {place} gets -inf: {total.error}", stacklevel=2)
+                # A number has no room for an error.
+                warnings.warn(f"the sentence at index {place} gets NaN: {total.error}", stacklevel=2)
+                total = math.nan
             totals.append(total.logprob if isinstance(total, Parse) else total)
         return totals
 
-    def _score_batch(self, batch: list[Sentence | Parse]) -> list[float | Parse]:
-        totals = iter(self.model.logprobs([item for item in batch if isinstance(item, Sentence)]))
-        return [next(totals) if isinstance(item, Sentence) else item for item in batch]
+    def _in_batches(
+        self,
+        function: Callable[["Parser", Batch], Sequence[Result]],
+        sentences: Sentences,
+        threads: int,
+        executor: Executor | None,
+        most: int | None = None,
+    ) -> Iterator[Result]:
+        at_once = jobs_at_once(threads, executor)
+        jobs = batches(self.model, sentences, at_once, most or self.decoder.batch_sentences)
+        results = shared_map(function, self, jobs, threads, executor)
+        return (result for batch in results for result in batch)
 
 
-def _grammar_model(grammar: "Grammar | TreeGrammar") -> Model:
-    from fastpcfg.exact.model import GrammarModel
-    from fastpcfg.grammar.grammar import Grammar
-
-    if isinstance(grammar, Grammar):
-        return GrammarModel(grammar)
-    from fastpcfg.grammar.adjoining.grammar import TreeGrammar
-    from fastpcfg.models.adjoining.written import written_model
-
-    if not isinstance(grammar, TreeGrammar):
-        raise FastpcfgError(
-            f"Parser takes a fastpcfg.Grammar, not a {type(grammar).__name__}; see also fastpcfg.load"
-        )
-    return written_model(grammar)
+def _best(parser: Parser, batch: Batch) -> Sequence[Parse]:
+    return run_batch(parser.decoder.best, batch)
 
 
-def refuse_start(start: Hashable) -> None:
+def _kbest(k: int, parser: Parser, batch: Batch) -> list[list[Parse]]:
+    lists = run_batch(lambda sentences: parser.decoder.filled_lists(sentences, k), batch)
+    return [[parses] if isinstance(parses, Parse) else parses for parses in lists]
+
+
+def _logprobs(parser: Parser, batch: Batch) -> Sequence[float | Parse]:
+    return run_batch(parser.decoder.logprobs, batch, fatal=(DivergenceError,))
+
+
+def _sentence(tokens: Given, tags: Tags | None, require: Sequence[Span], forbid: Sequence[Span]) -> Sentence:
+    if tags is not None or require or forbid:
+        tokens = Sentence(tokens, tags, require, forbid)  # type: ignore[arg-type]
+    return checked(tokens)
+
+
+def _model_of(grammar: "grammars.Grammar | grammars.TreeGrammar") -> Model:
+    if isinstance(grammar, grammars.Grammar):
+        return exact.GrammarModel(grammar)
+    if isinstance(grammar, grammars.TreeGrammar):
+        return adjoining.written_model(grammar)
+    raise FastpcfgError(
+        f"Parser takes a fastpcfg.Grammar, not a {type(grammar).__name__}; see also fastpcfg.load"
+    )
+
+
+def refuse_start(start: Label) -> None:
     if start is not None:
         raise UnsupportedError("a trained model has its own start symbol; only a grammar file takes another")
+
+
+def open_model(path: StrPath | None = None, encoding: str | None = None, start: Label = None) -> Model:
+    """The model in a model file or a grammar file; by default, the bundled English one."""
+    if path is None or is_model_file(path):
+        refuse_start(start)
+        return load_model(ENGLISH_MODEL if path is None else path)
+    if os.fspath(path).lower().removesuffix(".gz").endswith((".tag", ".tig")):
+        return _model_of(grammars.TreeGrammar.load(path, encoding, start))
+    return _model_of(grammars.Grammar.load(path, encoding=encoding, start=start))
 
 
 def load(
     path: StrPath | None = None,
     search: str | None = None,
     encoding: str | None = None,
-    start: Hashable = None,
+    start: Label = None,
     **options: Any,
 ) -> Parser:
     """A parser for a model file or a grammar file; by default, for the bundled English model."""
-    from fastpcfg.parsing.model_file import is_model_file, load_model
-
-    if path is None or is_model_file(path):
-        refuse_start(start)
-        return Parser(load_model(ENGLISH_MODEL if path is None else path), search, **options)
-    if os.fspath(path).lower().removesuffix(".gz").endswith((".tag", ".tig")):
-        from fastpcfg.grammar.adjoining.grammar import TreeGrammar
-
-        return Parser(TreeGrammar.load(path, encoding, start), search, **options)
-    from fastpcfg.grammar.grammar import Grammar
-
-    return Parser(Grammar.load(path, encoding=encoding, start=start), search, **options)
+    return Parser(open_model(path, encoding, start), search, **options)

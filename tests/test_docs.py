@@ -2,6 +2,7 @@ import doctest
 import re
 from pathlib import Path
 
+import api_page
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -33,3 +34,7 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_api_reference_is_current():
+    assert api_page.PAGE.read_text("utf-8") == api_page.page(), "run tests/support/api_page.py"

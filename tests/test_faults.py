@@ -14,7 +14,7 @@ from examples import CATALAN, KITCHEN
 
 from fastpcfg import Grammar, Parser
 from fastpcfg.exact.model import GrammarModel
-from fastpcfg.parsing.model_file import load_model
+from fastpcfg.models.kinds import load_model
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals, devices and rlimits")
 
@@ -118,7 +118,7 @@ def test_running_out_of_memory_costs_one_sentence(tmp_path):
     script = f"""
 import resource, fastpcfg
 grammar = fastpcfg.Grammar.from_string({CATALAN!r})
-parsers = [fastpcfg.Parser(grammar, search) for search in {GrammarModel.searches!r}]
+parsers = [fastpcfg.Parser(grammar, search) for search in {list(GrammarModel.searches)!r}]
 short = [parser.parse(["a"] * 5).tree for parser in parsers]
 chart = parsers[0].chart(["a"] * 4000)
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
@@ -126,9 +126,7 @@ resource.setrlimit(resource.RLIMIT_AS, (used + (8 << 20),) * 2)
 for parser, tree in zip(parsers, short):
     long, after = parser.parse_many([["a"] * 4000, ["a"] * 5])
     assert long.error and after.tree == tree, parser
-try:
-    chart.logprob
-except MemoryError:
+if chart.error and chart.logprob != chart.logprob:
     print("refused")
 """
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "refused\n"

@@ -29,7 +29,7 @@ def treebank(tmp_path):
 def test_logprobs_warns_of_a_sentence_that_it_could_not_score(kitchen):
     with pytest.warns(UserWarning, match="index 1 .* not a string") as caught:
         totals = kitchen.logprobs([WORDS, "cooks fry rice", [], ["tofu"]])
-    assert totals == [pytest.approx(math.log(0.072)), -math.inf, -math.inf, -math.inf]
+    assert totals == pytest.approx([math.log(0.072), math.nan, -math.inf, -math.inf], nan_ok=True)
     assert len(caught) == 1
 
 

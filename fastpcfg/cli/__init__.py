@@ -1,5 +1,6 @@
 """The `fastpcfg` command. Each subcommand is the `command` of the module with its name."""
 
+import gc
 import os
 import sys
 import warnings
@@ -34,7 +35,13 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         # Work is shared out by --threads. NumPy's own pool would reserve memory for every core, and spin.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        return import_module(f"fastpcfg.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        # Modules last as long as the process, so collecting among them only slows its start and its end.
+        gc.disable()
+        try:
+            return import_module(f"fastpcfg.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        finally:
+            gc.freeze()
+            gc.enable()
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -5,6 +5,7 @@ from functools import partial
 
 import click
 
+from fastpcfg import evaluation
 from fastpcfg.cli.options import encoding_option, heads_option, seed_option
 from fastpcfg.evaluation.pairing import read_aligned
 from fastpcfg.evaluation.parseval import Scores, evaluate
@@ -58,11 +59,9 @@ def command(
     _warn_of_words(test, scores)
     data, text = as_data(scores, errors), as_text(scores, errors)
     if against:
-        from fastpcfg.evaluation.significance import paired_bootstrap
-
         other = evaluate(gold_trees, outputs[1], heads=None)
         _warn_of_words(against, other)
-        result = paired_bootstrap(scores, other, seed=seed)
+        result = evaluation.paired_bootstrap(scores, other, seed=seed)
         data["bootstrap"] = {"other_f1": other.f1, **result._asdict()}
         text += (
             f"\n\nF1 {scores.f1:.2f} against {other.f1:.2f}: difference {result.difference:+.2f}, "

@@ -51,7 +51,7 @@ def command(
     labels, count = model.labels if model else None, min(count, sys.maxsize)
 
     def show(tree: Tree) -> str:
-        return FORMATS[format](model.restore(Parse(tree.leaves(), tree)).tree if model else tree)
+        return FORMATS[format](model.readout.restore(Parse(tree.leaves(), tree)).tree if model else tree)
 
     if best:
         gap = "\n" if FORMATS[format].ending else "\t"

@@ -1,18 +1,17 @@
 """The grammar that `generate` and `inspect` work on."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from fastpcfg import exact
 from fastpcfg.cli.options import encoding_option, start_option
 from fastpcfg.errors import UnsupportedError
 from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.models.kinds import load_model
 from fastpcfg.parser import refuse_start
-from fastpcfg.parsing.model_file import is_model_file, load_model
-
-if TYPE_CHECKING:
-    from fastpcfg.exact.model import GrammarModel
+from fastpcfg.parsing.model_file import is_model_file
 
 
 def grammar_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -37,18 +36,16 @@ def load_grammar(
     normalize: bool,
     encoding: str | None,
     start: str | None,
-) -> tuple[Grammar, "GrammarModel | None"]:
+) -> tuple[Grammar, "exact.GrammarModel | None"]:
     """The grammar, and the trained model that it came from, if any."""
     path = file or model
     if not path or (file and model):
         raise click.UsageError("name one grammar file or trained model")
     trained = None
     if is_model_file(path):
-        from fastpcfg.exact.model import GrammarModel
-
         refuse_start(start)
         loaded = load_model(path)
-        if not isinstance(loaded, GrammarModel):
+        if not isinstance(loaded, exact.GrammarModel):
             raise UnsupportedError(f"a {loaded.kind} model is not one grammar; a plain or a markov model is")
         grammar, trained = loaded.grammar, loaded
     else:

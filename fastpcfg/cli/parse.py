@@ -4,7 +4,6 @@ import json
 import math
 import sys
 from collections.abc import Callable
-from itertools import islice
 from typing import Any
 
 import click
@@ -23,28 +22,24 @@ from fastpcfg.cli.options import (
 )
 from fastpcfg.cli.scheduler import cluster_at, scheduler_option
 from fastpcfg.cli.sentence_input import arrivals, file_argument, tokenized_option
-from fastpcfg.parser import Parser, load
-from fastpcfg.parsing.model import SEARCHES
+from fastpcfg.errors import FastpcfgError
+from fastpcfg.exact.searches.table import SEARCHES
+from fastpcfg.parser import Parser, open_model
+from fastpcfg.parsing.model import Model
+from fastpcfg.parsing.options import check_option_names
 from fastpcfg.parsing.parse import Parse
+from fastpcfg.trees.dependencies import to_conllu
 from fastpcfg.trees.formats import FORMATS
-
-SEARCH_OPTIONS: dict[str, type] = {
-    "threshold": float,
-    "width": int,
-    "patience": float,
-    "projection": str,
-    "breadth": float,
-    "generative": bool,
-    "prune": bool,
-    "k": int,
-}
+from fastpcfg.trees.heads import HeadRules
 
 
 @click.command()
 @file_argument
 @model_option
 @tokenized_option
-@click.option("--search", type=click.Choice(SEARCHES), help="How to search.  [default: the model's own]")
+@click.option(
+    "--search", type=click.Choice(list(SEARCHES)), help="How to search.  [default: the model's own]"
+)
 @settings_option("An option of that search, such as threshold=6.")
 @click.option(
     "--format",
@@ -91,15 +86,21 @@ def command(
     format_name = format_name or ("jsonl" if kbest else "text" if sys.stdout.isatty() else "ptb")
     if kbest and format_name != "jsonl":
         raise click.UsageError("--kbest needs --format jsonl")
-    parser = load(model, search, model_encoding, start=start, features=features, **_search_options(settings))
-    write = _writer(format_name, parser, kbest, heads)
+    opened = open_model(model, model_encoding, start)
+    parser = Parser(opened, search, features=features, **_search_options(opened, search, settings))
+    write = _writer(format_name, kbest, heads)
     done, advise = 0, not tokenized and parser.model.kind == "grammar"
     with cluster_at(scheduler) as executor, progress_bar(unless=sys.stdout.isatty()) as progress:
         for sentences, offsets in arrivals(file, tokenized, encoding):
-            for index, parse in enumerate(parser.parse_many(sentences, threads, executor)):
-                done += 1
+            lists = (
+                parser.kbest_many(sentences, kbest, threads, executor)
+                if kbest
+                else ([parse] for parse in parser.parse_many(sentences, threads, executor))
+            )
+            for index, parses in enumerate(lists):
+                done, parse = done + 1, parses[0]
                 parse.offsets = offsets[index] if offsets else None
-                sys.stdout.write(write(parse))
+                sys.stdout.write(write(parses))
                 if parse.error and format_name != "jsonl":
                     click.echo(f"{'line' if tokenized else 'sentence'} {done}: {parse.error}", err=True)
                     if advise:
@@ -112,37 +113,33 @@ def command(
             sys.stdout.flush()
 
 
-def _search_options(settings: dict[str, str]) -> dict[str, Any]:
-    for name in settings:
-        if name not in SEARCH_OPTIONS:
-            raise click.BadParameter(
-                f"no search has the option {name}; choose from {', '.join(SEARCH_OPTIONS)}",
-                param_hint="--option",
-            )
-    return {name: typed_setting(name, value, SEARCH_OPTIONS[name]) for name, value in settings.items()}
+def _search_options(model: Model, search: str | None, settings: dict[str, str]) -> dict[str, object]:
+    types = model.option_types(search)
+    try:
+        check_option_names(f"the {model.search_named(search)} search", settings, types)
+    except FastpcfgError as error:
+        raise click.BadParameter(str(error), param_hint="--option") from None
+    return {name: typed_setting(name, value, types[name]) for name, value in settings.items()}
 
 
-def _writer(format_name: str, parser: Parser, kbest: int | None, heads: str) -> Callable[[Parse], str]:
+def _writer(format_name: str, kbest: int | None, heads: str) -> Callable[[list[Parse]], str]:
     if format_name == "jsonl":
-        return lambda parse: json.dumps(_record(parse, parser, kbest), ensure_ascii=False) + "\n"
+        return lambda parses: json.dumps(_record(parses, kbest), ensure_ascii=False) + "\n"
     if format_name == "conllu":
-        from fastpcfg.trees.dependencies import to_conllu
-        from fastpcfg.trees.heads import HeadRules
-
         rules = HeadRules.load(heads)
-        return lambda parse: to_conllu(parse.tree, rules, parse.tokens)
-    return lambda parse: FORMATS[format_name](parse.tree) + "\n"
+        return lambda parses: to_conllu(parses[0].tree, rules, parses[0].tokens)
+    return lambda parses: FORMATS[format_name](parses[0].tree) + "\n"
 
 
-def _record(parse: Parse, parser: Parser, kbest: int | None) -> dict[str, Any]:
+def _record(parses: list[Parse], kbest: int | None) -> dict[str, Any]:
+    parse = parses[0]
     record = {"tokens": parse.tokens, **scored(parse), "error": parse.error, "items": parse.items}
     if parse.offsets:
         record["offsets"] = parse.offsets
     if parse.derivation:
         record["derivation"] = str(parse.derivation)
     if kbest:
-        parses = () if parse.error else parser.chart(parse.tokens).kbest()
-        record["kbest"] = list(map(scored, islice(parses, kbest)))
+        record["kbest"] = [] if parse.error else list(map(scored, parses))
     return record
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from fastpcfg import reranking
 from fastpcfg.cli.cells import text_cell
 from fastpcfg.cli.feature_functions import feature_option
 from fastpcfg.cli.options import (
@@ -20,13 +21,13 @@ from fastpcfg.cli.outputs import check_model_output, force_option, with_option_f
 from fastpcfg.cli.parse import scored
 from fastpcfg.cli.train import kind_options, read_options, read_training_trees
 from fastpcfg.cli.tree_input import show_flaw
-from fastpcfg.evaluation.oracle import oracle_trees
 from fastpcfg.evaluation.parseval import evaluate
 from fastpcfg.limits import RERANKED_TREES
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.reranking.features import BASE_SCORES, FeatureFunction
 from fastpcfg.reranking.lists import read_lists
-from fastpcfg.reranking.model import load_reranker
+from fastpcfg.reranking.loading import load_reranker
+from fastpcfg.reranking.oracle import oracle_trees
 from fastpcfg.training.checkpoints import checkpoint_beside
 from fastpcfg.trees.brackets import tree_files
 from fastpcfg.trees.formats import FORMATS
@@ -101,8 +102,6 @@ def train(
       fastpcfg rerank train train.mrg -o my.model --kind markov --learner boosting --feature mine.py:depth
       fastpcfg rerank train train.mrg -o theirs.model --lists train.nbest
     """
-    from fastpcfg.reranking.training import train_reranked, train_reranker
-
     source = click.get_current_context().get_parameter_source
     if lists and {source(name) for name in ("kind", "settings", "k", "folds")} != {ParameterSource.DEFAULT}:
         raise click.UsageError("--lists takes the place of --kind, --option, -k and --folds")
@@ -117,14 +116,14 @@ def train(
     trees = read_training_trees(files, encoding)[0]
     with progress_bar() as progress:
         if lists:
-            train_reranker(trees, read_lists(lists, encoding), learner, progress=progress, **shared).save(
-                output
-            )
+            reranking.train_reranker(
+                trees, read_lists(lists, encoding), learner, progress=progress, **shared
+            ).save(output)
         else:
             beside = checkpoint_beside(output, with_option_files(inputs), options.get("checkpoint"))
             with beside as options["checkpoint"]:
                 options.update(shared, k=k, folds=folds, threads=threads, seed=seed, progress=progress)
-                train_reranked(trees, kind, learner, **options).save(output)
+                reranking.train_reranked(trees, kind, learner, **options).save(output)
     click.echo(f"Trained a reranker on {len(trees):,} trees, and saved it as {output}", err=True)
 
 

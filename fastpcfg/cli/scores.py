@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fastpcfg.errors import FastpcfgError, UnsupportedError
 from fastpcfg.exact.model import GrammarModel
 from fastpcfg.files import StrPath
 from fastpcfg.parallel import ordered_map
+from fastpcfg.parsing.answers import Answer
 from fastpcfg.parsing.batches import EMPTY, batches, run_batch
+from fastpcfg.parsing.decoder import Decoder
+from fastpcfg.parsing.language_model import LanguageModel, perplexity, why_impossible
 from fastpcfg.parsing.model import Model
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.parsing.sentence import Sentence
@@ -19,9 +22,6 @@ from fastpcfg.trees.brackets import check_most_are_read, costs_a_tree
 from fastpcfg.trees.cleaner import Cleaner
 from fastpcfg.trees.formats import scan_any
 from fastpcfg.trees.tree import Tree, escape, fold
-
-if TYPE_CHECKING:
-    from fastpcfg.exact.language_model import LanguageModel
 
 
 @dataclass(slots=True)
@@ -50,15 +50,18 @@ def score_sentences(
     model: Model, sentences: Iterable[Any], surprisal: bool, count: bool, threads: int = 1
 ) -> Iterator[Score]:
     if not surprisal:
-        model.logprobs([])  # a kind that cannot answer says so once, and not for each sentence
-    job = partial(_score_batch, model, model.language_model if surprisal else None, count)
+        # A kind that cannot answer says so once, and not for each sentence.
+        model.abilities.check(Answer.SENTENCE_PROBABILITY)
+    if count:
+        model.abilities.check(Answer.COUNT)
+    job = partial(_score_batch, model.decoder(), model.language_model if surprisal else None, count)
     return (
         score for batch in ordered_map(job, batches(model, sentences, threads), threads) for score in batch
     )
 
 
 def _score_batch(
-    model: Model, language_model: "LanguageModel | None", count: bool, batch: list[Sentence | Parse]
+    decoder: Decoder, language_model: LanguageModel | None, count: bool, batch: list[Sentence | Parse]
 ) -> list[Score]:
     scores = [Score(item.tokens, error=item.error if isinstance(item, Parse) else None) for item in batch]
     if language_model:
@@ -67,26 +70,24 @@ def _score_batch(
                 with _noting_faults(score):
                     _add_surprisal(score, language_model)
     else:
-        for score, item, total in zip(scores, batch, run_batch(model.logprobs, batch)):
+        for score, item, total in zip(scores, batch, run_batch(decoder.logprobs, batch)):
             if isinstance(total, Parse):
                 score.error = total.error
             elif total > -math.inf:
                 score.logprob = total
             elif isinstance(item, Sentence):
                 with _noting_faults(score):
-                    score.error = model.chart(item).error or "the sentence has no tree"
+                    score.error = decoder.chart(item).error or "the sentence has no tree"
     for score, item in zip(scores, batch if count else ()):
         if isinstance(item, Sentence):
             with _noting_faults(score):
-                score.parses = model.chart(item).count()
+                score.parses = decoder.chart(item).count()
         elif item.error == EMPTY:
             score.parses = 0
     return scores
 
 
-def _add_surprisal(score: Score, language_model: "LanguageModel") -> None:
-    from fastpcfg.exact.language_model import why_impossible
-
+def _add_surprisal(score: Score, language_model: LanguageModel) -> None:
     score.surprisal = language_model.surprisal(score.tokens)
     score.unknown = language_model.unknown_words(score.tokens)
     score.logprob = language_model.log_partition - math.fsum(score.surprisal) * math.log(2)
@@ -149,7 +150,5 @@ class Tally:
             self.left_out += bool(score.tokens) or score.error not in (None, EMPTY)
 
     def __str__(self) -> str:
-        from fastpcfg.exact.language_model import perplexity
-
         text = f"Perplexity {perplexity(self.bits, self.values):.6g} over {self.values:,} words and ends"
         return text + (f"; sentences left out for an error: {self.left_out:,}" if self.left_out else "")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import click
 
+from fastpcfg import text
 from fastpcfg.errors import LimitError
 from fastpcfg.text.chunks import read_chunks, read_tokenized
 
@@ -42,13 +43,11 @@ def arrivals(file: str, tokenized: bool, encoding: str | None) -> Iterator[Arriv
 def _arrivals(file: str, tokenized: bool, encoding: str | None) -> Iterator[Arrival]:
     if tokenized:
         return (Arrival(lines, None) for lines in read_tokenized(file, encoding))
-    from fastpcfg.text.sentences import stream
-
     return (
         Arrival(
             [[token.text for token in sentence] for sentence in sentences],
             [[token[1:] for token in sentence] for sentence in sentences],
         )
-        for sentences in stream(read_chunks(file, encoding))
+        for sentences in text.stream(read_chunks(file, encoding))
         if sentences
     )

@@ -28,7 +28,7 @@ def kind_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the parameters of `read_options`."""
     kind = click.option(
         "--kind",
-        type=click.Choice(list(kinds.KINDS)),
+        type=click.Choice(kinds.TRAINED_KINDS),
         default=kinds.DEFAULT_KIND,
         show_default=True,
         help="The kind of model.",
@@ -37,9 +37,9 @@ def kind_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def read_options(kind: str, settings: dict[str, str]) -> dict[str, Any]:
-    kinds.check_options(kind, settings)
+    kinds.KINDS[kind].check_options(settings)
     return {
-        name: typed_setting(name, value, kinds.options_of(kind)[name]) for name, value in settings.items()
+        name: typed_setting(name, value, kinds.KINDS[kind].options[name]) for name, value in settings.items()
     }
 
 
@@ -91,10 +91,10 @@ def command(
     files = tree_files(treebank, show_flaw)
     check_model_output(output, files, force)
     if scheduler:
-        kinds.check_takes_executor(kind)
+        kinds.KINDS[kind].check_takes_executor()
 
     with ExitStack() as stack:
-        if "checkpoint" in kinds.options_of(kind):
+        if "checkpoint" in kinds.KINDS[kind].options:
             beside = checkpoint_beside(output, with_option_files(files), options.get("checkpoint"))
             options["checkpoint"] = stack.enter_context(beside)
         executor = stack.enter_context(cluster_at(scheduler))

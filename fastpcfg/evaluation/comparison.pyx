@@ -5,7 +5,7 @@ cimport cython
 from fastpcfg.trees.tree import END
 
 from fastpcfg.evaluation.matcher cimport Bracket, Brackets, BracketMatcher
-from fastpcfg.kernels.memory cimport Buffer, release, reserve
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
 from fastpcfg.trees.tree cimport Tree, walk
 
 cdef object end = END
@@ -25,7 +25,7 @@ def tagged_words(Tree tree not None):
 
 
 @cython.final
-cdef class Comparison:
+cdef class Comparison(Scratch):
     """Keeps a tally by label and a list of errors over many sentences."""
 
     cdef dict same_labels
@@ -39,11 +39,6 @@ cdef class Comparison:
     def __cinit__(self, dict same_labels not None):
         self.same_labels, self.numbers, self.labels, self.errors = same_labels, {}, [], {}
         self.matcher = BracketMatcher([])
-
-    def __dealloc__(self):
-        release(&self.gold_buffer)
-        release(&self.test_buffer)
-        release(&self.tally_buffer)
 
     def by_label(self):
         return {
@@ -80,7 +75,7 @@ cdef class Comparison:
             number = self.number_of(self.same_labels[label])
         else:
             number = len(self.labels)
-            self.tally = <long long*>reserve(&self.tally_buffer, 3 * (number + 1) * sizeof(long long))
+            self.tally = <long long*>reserve(self, &self.tally_buffer, 3 * (number + 1) * sizeof(long long))
             for index in range(3):
                 self.tally[3 * number + index] = 0
             self.matcher.allow_labels(number + 1)
@@ -91,7 +86,7 @@ cdef class Comparison:
     cdef Brackets brackets(self, Tree root, list counted, Buffer* buffer) except *:
         """The nodes between the root and the tags that cover a counted word."""
         cdef list items = walk(root)
-        cdef Bracket* found = <Bracket*>reserve(buffer, len(items) * sizeof(Bracket))
+        cdef Bracket* found = <Bracket*>reserve(self, buffer, len(items) * sizeof(Bracket))
         cdef int index = 1, count = 0, innermost = -1, word = 0, position = 0, parent
         cdef Tree node
         while index < len(items) - 1:

@@ -5,7 +5,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from fastpcfg.evaluation.matcher cimport Bracket, Brackets, BracketMatcher
-from fastpcfg.kernels.memory cimport Buffer, release, reserve
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
 
 cdef enum:
     VALID, ERROR, SKIP
@@ -96,7 +96,7 @@ cdef inline Word* word_at(int position, Word* start) noexcept:
 
 
 @cython.final
-cdef class Labels:
+cdef class Labels(Scratch):
     """Numbers the labels, and knows what the parameters say of each."""
 
     cdef object parameters
@@ -117,9 +117,6 @@ cdef class Labels:
         for one, other in pairs:
             self.equals[one].append(other)
 
-    def __dealloc__(self):
-        release(&self.buffer)
-
     cdef int number_of(self, bytes name) except -1:
         if name in self.numbers:
             return self.numbers[name]
@@ -127,7 +124,7 @@ cdef class Labels:
         cdef int cut = len(self.names) if cut_name == name else self.number_of(cut_name)
         cdef int number = len(self.names)
         parameters = self.parameters
-        self.facts = <Label*>reserve(&self.buffer, (number + 1) * sizeof(Label))
+        self.facts = <Label*>reserve(self, &self.buffer, (number + 1) * sizeof(Label))
         self.facts[number] = Label(
             name in parameters.deleted,
             name in parameters.deleted_for_length,
@@ -158,7 +155,7 @@ cdef class Labels:
 
 
 @cython.final
-cdef class Line:
+cdef class Line(Scratch):
     """The words and brackets of one line. The arrays serve line after line."""
 
     cdef Buffer text, buffer
@@ -167,14 +164,10 @@ cdef class Line:
     cdef Brackets brackets
     cdef int word_count, node_count, kept, length
 
-    def __dealloc__(self):
-        release(&self.text)
-        release(&self.buffer)
-
     cdef str read(self, bytes text, Labels labels):
         """Returns what is wrong with the line, if anything."""
         # The copy ends in eight zeros, so that reading need not look out for its end.
-        cdef char* copy = <char*>reserve(&self.text, len(text) + 8)
+        cdef char* copy = <char*>reserve(self, &self.text, len(text) + 8)
         memcpy(copy, <const char*>text, len(text))
         memset(copy + len(text), 0, 8)
         cdef const char* at = copy
@@ -182,7 +175,7 @@ cdef class Line:
         cdef const char* stop
         cdef int label, innermost = -1
         cdef size_t room = len(text) + 1 if len(text) < 10_000 else text.count(b"(") + 1
-        self.words = <Word*>reserve(&self.buffer, room * (sizeof(Word) + sizeof(Node) + sizeof(Bracket)))
+        self.words = <Word*>reserve(self, &self.buffer, room * (sizeof(Word) + sizeof(Node) + sizeof(Bracket)))
         self.nodes = <Node*>(self.words + room)
         self.brackets = Brackets(<Bracket*>(self.nodes + room), 0)
         self.word_count = self.node_count = self.kept = self.length = 0

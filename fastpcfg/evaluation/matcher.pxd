@@ -1,6 +1,6 @@
 cimport cython
 
-from fastpcfg.kernels.memory cimport Buffer
+from fastpcfg.kernels.memory cimport Buffer, Scratch
 
 
 cdef struct Bracket:
@@ -18,7 +18,7 @@ cdef struct Brackets:
 
 
 @cython.final
-cdef class BracketMatcher:
+cdef class BracketMatcher(Scratch):
     cdef list equals
     cdef Buffer queues
     cdef Buffer scratch

@@ -2,7 +2,7 @@
 
 cimport cython
 
-from fastpcfg.kernels.memory cimport release, reserve
+from fastpcfg.kernels.memory cimport reserve
 
 
 cdef inline bint precedes(Bracket* first, Bracket* second) noexcept:
@@ -18,18 +18,14 @@ cdef inline Brackets chain_at(Brackets brackets, int first) noexcept:
 
 
 @cython.final
-cdef class BracketMatcher:
+cdef class BracketMatcher(Scratch):
     """`equals[label]`, where there is such an entry, lists the other labels that match it."""
 
     def __cinit__(self, list equals not None):
         self.equals = equals
 
-    def __dealloc__(self):
-        release(&self.queues)
-        release(&self.scratch)
-
     cdef int allow_labels(self, int count) except -1:
-        cdef int* queues = <int*>reserve(&self.queues, count * sizeof(int))
+        cdef int* queues = <int*>reserve(self, &self.queues, count * sizeof(int))
         while self.label_count < count:
             queues[self.label_count] = -1
             self.label_count += 1
@@ -58,7 +54,7 @@ cdef class BracketMatcher:
     cdef int match_chains(self, Brackets gold, Brackets test, bint labelled) except -1:
         # first[label] is the first unused test bracket with that label, and following[] links the rest.
         cdef int* first = <int*>self.queues.block
-        cdef int* following = <int*>reserve(&self.scratch, test.count * sizeof(int))
+        cdef int* following = <int*>reserve(self, &self.scratch, test.count * sizeof(int))
         cdef int index, label, other, matched = 0
         for index in reversed(range(test.count)):
             label = test.items[index].label * labelled
@@ -81,7 +77,7 @@ cdef class BracketMatcher:
     cdef int cross(self, Brackets gold, Brackets test, int words) except -1:
         """Marks and counts the test brackets that cross a gold one."""
         # If any gold bracket crosses at a gap between words, the innermost one around that gap does.
-        cdef int* around = <int*>reserve(&self.scratch, (<size_t>words + 1 + gold.count) * sizeof(int))
+        cdef int* around = <int*>reserve(self, &self.scratch, (<size_t>words + 1 + gold.count) * sizeof(int))
         cdef int* stack = around + words + 1
         cdef int gap, index = 0, depth = 0, crossing = 0
         cdef Bracket* bracket

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fastpcfg.evaluation.parseval import BracketError, Counts, Scores
-from fastpcfg.trees.layout import visible, width_of
+from fastpcfg.trees.drawing.layout import visible, width_of
 
 EXAMPLE_WORDS = 8
 

@@ -14,7 +14,7 @@ from fastpcfg.kernels.inputs cimport (
 )
 from fastpcfg.kernels.interrupt cimport tick
 from fastpcfg.kernels.marks cimport Marks, marks_at, marks_in
-from fastpcfg.kernels.memory cimport Buffer, release, reserve
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve, reserve_zeroed
 from fastpcfg.kernels.scaled cimport (
     Scaled, scaled_add, scaled_cost, scaled_from_cost, scaled_normal, scaled_times, scaled_value,
 )
@@ -23,6 +23,7 @@ from fastpcfg.kernels.values cimport ITEMS, Values
 
 import numpy as np
 
+from fastpcfg.errors import LimitError
 from fastpcfg.kernels.graphs import components, group
 
 
@@ -31,10 +32,11 @@ cdef class CellTables:
     """A network indexed from children to parents, its nodes renumbered as rows, children first.
 
     The factors of the sums' `edges` are costs, or residues if there is a modulus. Unless `summing`,
-    the edges may have cycles. `visible` marks the symbols that a crossed cell bars.
+    the edges may have cycles. `bars[b]` marks the symbols that no cell with the byte b in `Words.crossed` has.
     """
 
-    cdef object arrays, rows
+    cdef dict arrays
+    cdef object rows
     cdef int size, n_left, root
     cdef bint summing
     cdef uint64_t modulus
@@ -47,9 +49,9 @@ cdef class CellTables:
     cdef const int* join_left
     cdef const int* join_row
     cdef const int* left_place  # of each row among the left operands, or -1
-    cdef const unsigned char* is_visible
+    cdef const unsigned char* bars
 
-    def __init__(self, network, edges, visible, size_t byte_limit, bint summing=False, uint64_t modulus=0):
+    def __init__(self, network, edges, bars, size_t byte_limit, bint summing=False, uint64_t modulus=0):
         cdef int index
         parent, child, factors = edges
         self.size, self.summing, self.modulus, self.byte_limit = network.size, summing, modulus, byte_limit
@@ -58,7 +60,7 @@ cdef class CellTables:
         first_use, order = group(self.size, rows.take(child))
         use_row, factors = rows.take(parent.take(order)), factors.take(order)
         if summing and not modulus:
-            costs, factors = factors, np.empty(len(factors), "f8, i8")
+            costs, factors = factors, np.empty(len(factors) * sizeof(Scaled), np.uint8)
             weights, given = <Scaled*>any_pointer(factors), double_pointer(costs)
             for index in range(len(costs)):
                 weights[index] = scaled_from_cost(given[index])
@@ -68,32 +70,28 @@ cdef class CellTables:
         lefts = (left_place == 0).nonzero()[0]
         left_place[lefts] = np.arange(len(lefts))
         join_left, join_row = left_place.take(left), rows.take(order + network.products.start)
-        is_visible = np.zeros(self.size, bool)
-        is_visible.put(rows.take(visible), True)
-        self.arrays = first_use, use_row, factors, first_join, join_left, join_row, left_place, is_visible
+        row_bars = np.zeros((len(bars), self.size), bool)
+        row_bars[:, rows[:bars.shape[1]]] = bars
+        self.arrays = dict(
+            first_use=first_use, use_row=use_row, factors=factors, first_join=first_join, join_left=join_left,
+            join_row=join_row, left_place=left_place, bars=row_bars,
+        )
         self.row, self.root, self.n_left = int_pointer(rows), rows[network.grammar.start_id], len(lefts)
         self.first_use, self.use_row = int_pointer(first_use), int_pointer(use_row)
         self.use_factor = any_pointer(factors)
         self.first_join, self.join_left = int_pointer(first_join), int_pointer(join_left)
         self.join_row, self.left_place = int_pointer(join_row), int_pointer(left_place)
-        self.is_visible = <unsigned char*>any_pointer(is_visible)
-
-
-cdef inline void* zeroed(Buffer* buffer, size_t size) except NULL nogil:
-    return memset(reserve(buffer, size), 0, size)
+        self.bars = <unsigned char*>any_pointer(row_bars)
 
 
 @cython.final
-cdef class CellChart:
-    """One sentence's items at a time. `bans` holds rows of (start, end, symbol) that no item may be."""
+cdef class CellChart(Scratch):
+    """One sentence's items at a time."""
 
     cdef CellTables circuit
     cdef Words words
     cdef uint64_t modulus
     cdef long long work
-    cdef object ban_array
-    cdef const int* bans
-    cdef int n_bans
 
     # For a second pass: the first one's marks and its row for each of ours; this sentence's bit, and this cell's.
     cdef Marks marks
@@ -111,8 +109,7 @@ cdef class CellChart:
     cdef void* open_values
     cdef uint64_t* live
     cdef uint64_t* queued
-    cdef unsigned char* banned
-    cdef bint crossed
+    cdef const unsigned char* barred  # by row, or NULL
     cdef int n_bit_words, first_live, last_live, first_queued
 
     # For the current start: the ends of the cells that hold left operands, and 1 + each such item, or 0.
@@ -120,25 +117,14 @@ cdef class CellChart:
     cdef int* splits
     cdef int* lefts
 
-    def __init__(self, CellTables circuit, bans=None):
+    def __init__(self, CellTables circuit):
         self.circuit, self.modulus, self.n_bit_words = circuit, circuit.modulus, circuit.size // 64 + 1
-        self.open_values = reserve(&self.open_buffer, circuit.size * sizeof(Scaled))
-        self.live = <uint64_t*>zeroed(&self.flag_buffer, 2 * self.n_bit_words * sizeof(uint64_t) + circuit.size)
+        self.open_values = reserve(self, &self.open_buffer, circuit.size * sizeof(Scaled))
+        self.live = <uint64_t*>reserve_zeroed(self, &self.flag_buffer, 2 * self.n_bit_words * sizeof(uint64_t))
         self.queued = self.live + self.n_bit_words
-        self.banned = <unsigned char*>(self.queued + self.n_bit_words)
-        if bans is not None:
-            self.ban_array, self.bans, self.n_bans = bans, int_pointer(bans), len(bans)
-
-    def __dealloc__(self):
-        release(&self.open_buffer)
-        release(&self.flag_buffer)
-        release(&self.cell_buffer)
-        release(&self.left_buffer)
-        release(&self.row_buffer)
-        release(&self.value_buffer)
 
     cdef int refuse(self) except -1 with gil:
-        raise MemoryError(
+        raise LimitError(
             f"a chart for {self.words.length:,} tokens takes more with this grammar "
             f"than the limit of {self.circuit.byte_limit >> 20:,} MB"
         )
@@ -150,11 +136,11 @@ cdef class CellChart:
         self.words, self.n_items = words, 0
         if index + table > self.circuit.byte_limit:
             self.refuse()
-        self.cell_start = <size_t*>reserve(&self.cell_buffer, index + words.length * sizeof(int))
+        self.cell_start = <size_t*>reserve(self, &self.cell_buffer, index + words.length * sizeof(int))
         self.cell_size = <int*>(self.cell_start + cells)
         self.splits = self.cell_size + cells
         if table >= self.left_buffer.size:
-            reserve(&self.left_buffer, table)
+            reserve(self, &self.left_buffer, table)
             self.lefts = <int*>memset(self.left_buffer.block, 0, self.left_buffer.size)
         return 0
 
@@ -164,21 +150,19 @@ cdef class CellChart:
             return walk(self, <uint64_t*>NULL)
         return walk(self, <Scaled*>NULL) if self.circuit.summing else walk(self, <double*>NULL)
 
-    cdef inline void bar(self, int start, int end, bint barred) noexcept nogil:
-        cdef int ban
-        self.crossed = self.words.crossed != NULL and self.words.crossed[cell_of(start, end)]
+    cdef inline void bar(self, int start, int end) noexcept nogil:
+        self.barred = NULL
+        if self.words.crossed != NULL:
+            self.barred = self.circuit.bars + <size_t>self.words.crossed[cell_of(start, end)] * self.circuit.size
         if self.mark:
             self.cell_marks = marks_at(
                 &self.marks, end - start, self.words.length - 1 - start if self.mirrored else end - 1
             )
-        for ban in range(self.n_bans):
-            if self.bans[3 * ban] == start and self.bans[3 * ban + 1] == end:
-                self.banned[self.circuit.row[self.bans[3 * ban + 2]]] = barred
 
     cdef inline bint is_barred(self, int row) noexcept nogil:
         if self.mark:
             return not self.cell_marks[self.marked_row[row]] & self.mark
-        return (self.crossed and self.circuit.is_visible[row]) or (self.n_bans and self.banned[row])
+        return self.barred != NULL and self.barred[row]
 
     cdef void index_lefts(self, int start, int end) noexcept nogil:
         if self.mark_lefts(self.n_splits, cell_of(start, end), True):
@@ -239,10 +223,10 @@ include "cells_outside.pxi"
 include "cells_pruned.pxi"
 
 
-def best_trees(CellTables circuit, TermsByParent graph, Batch batch, bans=None):
+def best_trees(CellTables circuit, TermsByParent graph, Batch batch):
     cdef Derivations result = Derivations()
     cdef ChartReader forest = ChartReader(graph)
-    cdef CellChart chart = CellChart(circuit, bans)
+    cdef CellChart chart = CellChart(circuit)
     with nogil:
         while result.size < batch.size:
             chart.fill(batch.sentence(result.size))

@@ -44,10 +44,9 @@ cdef int walk(CellChart chart, Number* kind) except -1 nogil:
             chart.last_live = -1
             read_words(chart, start, end, kind)
             multiply(chart, start, end, kind)
-            chart.bar(start, end, True)
+            chart.bar(start, end)
             add_up(chart, kind)
             close_cell(chart, start, end, kind)
-            chart.bar(start, end, False)
             chart.index_lefts(start, end)
         chart.forget_lefts(start)
     return 0
@@ -124,8 +123,8 @@ cdef int close_cell(CellChart chart, int start, int end, Number* kind) except -1
     cdef size_t room = chart.n_items + 64 * max(0, chart.last_live - chart.first_live + 1)
     if room * (sizeof(int) + sizeof(Number)) > chart.circuit.byte_limit:
         chart.refuse()
-    cdef int* rows = <int*>reserve(&chart.row_buffer, room * sizeof(int))
-    cdef Number* values = <Number*>reserve(&chart.value_buffer, room * sizeof(Number))
+    cdef int* rows = <int*>reserve(chart, &chart.row_buffer, room * sizeof(int))
+    cdef Number* values = <Number*>reserve(chart, &chart.value_buffer, room * sizeof(Number))
     cdef size_t cell = cell_of(start, end)
     cdef uint64_t bits
     cdef int word, row

@@ -1,7 +1,7 @@
 # The walk over live items run backwards, for weights.
 
 @cython.final
-cdef class CellOutside:
+cdef class CellOutside(Scratch):
     cdef Buffer gradient_buffer, slot_buffer
     cdef Scaled* gradients  # of each item
     cdef int* slots  # 1 + the item of each row in the current cell, or 0
@@ -15,23 +15,18 @@ cdef class CellOutside:
     cdef double* entry_counts
 
     def __init__(self, CellTables circuit, Probes probes, bint by_span, table, entry_counts):
-        first, _, inner, _ = probes.arrays
-        first_probe, order = group(circuit.size, circuit.rows[inner])
-        columns = np.arange(probes.columns, dtype=np.int32).repeat(np.diff(first))
+        first_probe, order = group(circuit.size, circuit.rows[probes.arrays.inner])
+        columns = np.arange(probes.columns, dtype=np.int32).repeat(np.diff(probes.arrays.first))
         self.arrays, self.probes, self.by_span = (first_probe, order, columns), probes, by_span
         self.first_probe, self.probe_order = int_pointer(first_probe), int_pointer(order)
         self.probe_column = int_pointer(columns)
         self.table, self.entry_counts = <double*>any_pointer(table), <double*>any_pointer(entry_counts)
-        self.slots = <int*>zeroed(&self.slot_buffer, circuit.size * sizeof(int))
-
-    def __dealloc__(self):
-        release(&self.gradient_buffer)
-        release(&self.slot_buffer)
+        self.slots = <int*>reserve_zeroed(self, &self.slot_buffer, circuit.size * sizeof(int))
 
     cdef int run(self, CellChart chart) except -1 nogil:
         cdef int length = chart.words.length, root = chart.root_item(), start, end
         cdef Scaled total = (<Scaled*>chart.value_buffer.block)[root]
-        self.gradients = <Scaled*>zeroed(&self.gradient_buffer, chart.n_items * sizeof(Scaled))
+        self.gradients = <Scaled*>reserve_zeroed(self, &self.gradient_buffer, chart.n_items * sizeof(Scaled))
         self.gradients[root] = Scaled(1 / total.mantissa, -total.exponent)
         for start in range(length):
             for end in range(start + 1, length):

@@ -7,6 +7,8 @@ from fastpcfg.exact.context cimport Context, Surroundings
 from fastpcfg.kernels.heap cimport Heap, heap_pop, heap_push
 from fastpcfg.kernels.values cimport SATURATED
 
+from fastpcfg.arrays import records
+
 cdef enum:
     # A right operand of more products than this finds them in a table by left operand.
     FEW_JOINS = 6
@@ -83,30 +85,33 @@ cdef class Guesses:
 
     def __init__(self, network, edges, size_t byte_limit, Context context, cost, symbol, kind, counts):
         edges = edges.take((edges.cost + cost[edges.parent]).argsort(kind="stable"))
-        self.circuit, self.context = CellTables(network, edges, np.empty(0, int), byte_limit), context
-        first_use, use_row, factors, first_join, join_left, join_row, left_place = self.circuit.arrays[:7]
+        self.circuit, self.context = CellTables(network, edges, np.empty((0, 0), bool), byte_limit), context
+        tables = self.circuit.arrays
+        first_use, use_row, factors = tables["first_use"], tables["use_row"], tables["factors"]
+        first_join, join_left, join_row = tables["first_join"], tables["join_left"], tables["join_row"]
+        left_place = tables["left_place"]
         size, n_left, nodes = self.circuit.size, self.circuit.n_left, self.circuit.rows.argsort()
-        of_row = records(GUESS, cost[nodes], symbol[nodes], kind[nodes])
+        of_row = records(GUESS, cost=cost[nodes], symbol=symbol[nodes], kind=kind[nodes])
         of_use = of_row[np.append(use_row, 0)]
-        of_use["f0"][: len(factors)] += factors
-        uses = records([GUESS, "i4", "f8"], of_use[: len(factors)], use_row, factors)
+        of_use["cost"][: len(factors)] += factors
+        uses = records(USE, guess=of_use[: len(factors)], row=use_row, cost=factors)
 
         above, joins, counts = np.zeros(size, np.uint64), np.diff(first_join), counts[nodes]
-        bits = np.uint64(1) << (of_row["f2"][use_row] % 64).astype(np.uint64)
+        bits = np.uint64(1) << (of_row["kind"][use_row] % 64).astype(np.uint64)
         np.bitwise_or.at(above, np.arange(size).repeat(np.diff(first_use)), bits)
         rights = np.arange(size).repeat(joins)
         np.bitwise_or.at(above, rights, above[join_row])
         join_pair, places = rank_of(counts[join_row]), np.append(rank_of(counts[left_place >= 0]), np.int32(-1))
         products, join_left = join_row[join_pair.argsort()], places[join_left]
-        pairs = records([GUESS, "i4", "u8"], of_use[first_use[products]], products, above[products])
+        pairs = records(PAIR, best_use=of_use[first_use[products]], row=products, classes=above[products])
 
         tabled = (-joins).argsort()[: min(np.count_nonzero(joins > FEW_JOINS), JOIN_TABLE_CELLS // (n_left + 1))]
         line, table = np.full(size, -1), np.full((len(tabled) + 1, n_left + 1), -1, np.int32)
         line[tabled] = np.arange(len(tabled))
         table[line[rights], join_left] = join_pair
         roles = records(
-            "u8 i4 i4 i4 i4".split(), above * (joins > 0), places[left_place], line * (n_left + 1),
-            first_join[: size], first_join[1:],
+            ROLE, classes=above * (joins > 0), left_place=places[left_place], line=line * (n_left + 1),
+            first_join=first_join[: size], stop_join=first_join[1:],
         )
         self.arrays = of_row, uses, pairs, roles, join_left, join_pair, table
         self.of_row, self.uses = <Guess*>any_pointer(of_row), <Use*>any_pointer(uses)
@@ -115,15 +120,12 @@ cdef class Guesses:
         self.join_table = int_pointer(table)
 
 
-cdef object GUESS = np.dtype("f4, i4, i4")
-
-
-cdef object records(types, first, second, third, fourth=None, fifth=None):
-    """An array of structs from its columns."""
-    result = np.empty(len(first), types if types is GUESS else [("", kind) for kind in types])
-    for field, column in zip(result.dtype.names, (first, second, third, fourth, fifth)):
-        result[field] = column
-    return result
+# NumPy reads each type off its struct, so the two cannot differ.
+cdef Use any_use
+cdef Pair any_pair
+cdef Role any_role
+cdef object USE = np.asarray(<Use[:1]>&any_use).dtype, GUESS = USE["guess"]
+cdef object PAIR = np.asarray(<Pair[:1]>&any_pair).dtype, ROLE = np.asarray(<Role[:1]>&any_role).dtype
 
 
 cdef object rank_of(counts):
@@ -131,7 +133,7 @@ cdef object rank_of(counts):
 
 
 @cython.final
-cdef class BeamChart:
+cdef class BeamChart(Scratch):
     """A chart in which only the best items of a cell, by number and by merit, go on to wider cells."""
 
     cdef CellChart chart
@@ -163,9 +165,9 @@ cdef class BeamChart:
         cdef size_t size = guesses.circuit.size + 1, row
         self.chart, self.guesses = CellChart(guesses.circuit), guesses
         self.width, self.threshold, self.n_classes = width, threshold, n_classes
-        self.outlook.by_class = <float*>zeroed(&self.class_buffer, n_classes * sizeof(float))
+        self.outlook.by_class = <float*>reserve_zeroed(self, &self.class_buffer, n_classes * sizeof(float))
         self.pair_costs = <double*>reserve(
-            &self.pair_buffer, size * (sizeof(double) + sizeof(Hit) + sizeof(Operand) + 2 * sizeof(int))
+            self, &self.pair_buffer, size * (sizeof(double) + sizeof(Hit) + sizeof(Operand) + 2 * sizeof(int))
         )
         self.hits = <Hit*>(self.pair_costs + size)
         self.near = <Operand*>(self.hits + size)
@@ -174,19 +176,12 @@ cdef class BeamChart:
         for row in range(size):
             self.pair_costs[row] = INFINITY
 
-    def __dealloc__(self):
-        release(&self.heap.buffer)
-        release(&self.cell_buffer)
-        release(&self.class_buffer)
-        release(&self.pair_buffer)
-        release(&self.operand_buffer)
-
     cdef int fill(self, Words words) except -1 nogil:
         cdef size_t cells = cell_of(0, words.length + 1), cell
         cdef size_t size = cells * sizeof(Survivors) + (words.length + 2) * sizeof(int)
         cdef int start, end
         self.chart.prepare(words)
-        self.survivors = <Survivors*>zeroed(&self.cell_buffer, size)
+        self.survivors = <Survivors*>reserve_zeroed(self, &self.cell_buffer, size)
         self.columns, self.n_operands = <int*>(self.survivors + cells), 0
         if self.around is None:
             self.choose_tags(&words)
@@ -389,14 +384,14 @@ cdef class BeamChart:
             self.heap.size = 0
             for item in range(count):
                 row = chosen[item]
-                heap_push(&self.heap, merit_of(&self.outlook, self.guesses.of_row + row, costs[row]), row)
+                heap_push(self, &self.heap, merit_of(&self.outlook, self.guesses.of_row + row, costs[row]), 0, row)
             count = self.width
             for item in range(count):
                 chosen[item] = heap_pop(&self.heap).value
 
         cdef Survivors* survivors = self.survivors + cell
         cdef Operand* operands = <Operand*>reserve(
-            &self.operand_buffer, (self.n_operands + 2 * count + 1) * sizeof(Operand)
+            self, &self.operand_buffer, (self.n_operands + 2 * count + 1) * sizeof(Operand)
         )
         cdef int n = self.n_operands
         cdef float merit

@@ -1,186 +1,196 @@
 """The chart of a plain grammar."""
 
 import math
-import random
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastpcfg.arrays import Floats, Ints, ints
-from fastpcfg.errors import DivergenceError, FastpcfgError, UnsupportedError
+from fastpcfg.errors import DivergenceError, LimitError
+from fastpcfg.exact.constraints import Constraints, LayeredEngine
+from fastpcfg.exact.engine import Engine
 from fastpcfg.exact.failures import explain
 from fastpcfg.exact.lexicon import Encoded
 from fastpcfg.exact.ranking import Ranking
-from fastpcfg.exact.semirings import Derivation
+from fastpcfg.exact.readout import Readout
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.rules import Rule
+from fastpcfg.kernels.chart_reader import Derivation
 from fastpcfg.kernels.inputs import Batch
+from fastpcfg.parsing.answers import Abilities
 from fastpcfg.parsing.chart import Chart, span_table_shape
 from fastpcfg.parsing.parse import Parse
-from fastpcfg.parsing.sentence import Sentence
-
-if TYPE_CHECKING:
-    from fastpcfg.exact.model import GrammarModel
+from fastpcfg.parsing.sentence import Label, Lattice, Sentence
 
 # `marginal` works out every label at once if their table has no more numbers than this.
 SMALL_TABLE = 1 << 22
 
 
 class GrammarChart(Chart):
-    def __init__(self, model: "GrammarModel", sentence: Sentence) -> None:
-        if sentence.require or sentence.forbid:
-            raise UnsupportedError("a grammar's chart takes `brackets`; `require` and `forbid` are for parse")
-        if sentence.brackets:
-            model.check_brackets_allowed()
-        self.model, self.sentence, self.tokens = model, sentence, sentence.tokens
-        self.tags_every_word = model.word_classes is not None
+    """`_base` is the grammar's engine, and `_engine` the one that takes the sentence with its spans."""
+
+    def __init__(
+        self, readout: Readout, constraints: Constraints, abilities: Abilities, sentence: Sentence
+    ) -> None:
+        super().__init__(sentence.tokens, abilities)
+        self._readout, self._constraints, self._sentence = readout, constraints, sentence
+        self._base = self._engine = readout.engine
+        self.tags_every_word = self._base.word_classes is not None
+        if constraints.are_layered(sentence):
+            self._engine, self._encoded = constraints.encode(sentence)
         self._special = None if sentence.is_plain() else self._encoded
-        self._batch: Batch = self._special.batch if self._special else model.lexicon.batch([sentence])
+        self._batch = self._special.batch if self._special else self._base.lexicon.batch([sentence])
         self._label_tables: dict[int, Floats] = {}
 
     @cached_property
     def _encoded(self) -> Encoded:
-        return self.model.lexicon.encode(self.sentence)
+        return self._base.lexicon.encode(self._sentence)
 
     @cached_property
-    def _total(self) -> float:
+    def _sum(self) -> float:
         if not self.tokens:
-            return self.model.expectations.empty_logprob
-        return float(self.model.sums.totals(self._batch)[0])
+            return self._engine.expectations.empty_logprob
+        return float(self._engine.sums.totals(self._batch)[0])
+
+    def total(self) -> float:
+        if self._sum == math.inf:
+            raise divergence(self._base)
+        return self._sum + self._base.spelled(self._sentence)
+
+    def _error(self) -> str | None:
+        return explain(self._base, self._sentence) if self._sum == -math.inf else None
 
     @property
-    def logprob(self) -> float:  # type: ignore[override]
-        if self._total == math.inf:
-            raise self._divergence()
-        return self._total + self._spelled
+    def labels(self) -> Sequence[Label]:
+        return self._base.expectations.labels
 
-    @cached_property
-    def _spelled(self) -> float:
-        return self.model.spelled(self.tokens)
-
-    @cached_property
-    def error(self) -> str | None:  # type: ignore[override]
-        return explain(self.model, self.sentence) if self._total == -math.inf else None
-
-    @property
-    def labels(self) -> list[Hashable]:  # type: ignore[override]
-        return self.model.expectations.labels
-
-    def _divergence(self) -> DivergenceError:
-        costs, network = self.model.sums.costs, self.model.network
-        empty = (costs.empty[network.empty] == -math.inf).nonzero()[0]
-        symbols = np.union1d(costs.chains.parent[costs.chains.cost == -math.inf], empty)
-        names = [str(network.grammar.symbols[s]) for s in symbols if s < len(network.grammar.symbols)]
-        return DivergenceError(
-            "the sum over the sentence's trees diverges: the cycles of unary or empty rules through "
-            f"{', '.join(names[:10])} have a total weight of 1 or more"
-        )
-
-    def marginals(self) -> Floats:
-        return self._marginals
-
-    @cached_property
     def _marginals(self) -> Floats:
-        table = self._table(range(len(self.labels)))
-        table.setflags(write=False)
-        return table
+        return self._table(self.labels)
 
-    def _table(self, labels: range) -> Floats:
-        if self.logprob == -math.inf:
-            return self._blank(len(labels))
+    def _table(self, labels: Sequence[Label]) -> Floats:
         span_table_shape(len(self.tokens), len(labels))
-        return self.model.expectations.marginals(self._batch, ints(labels))
+        if self.total() == -math.inf:
+            return self._blank(len(labels))
+        return self._engine.expectations.marginals(self._batch, labels)
 
     def _marginal(self, label: int, start: int, end: int) -> float:
-        if "_marginals" in vars(self) or (len(self.tokens) + 1) ** 2 * len(self.labels) <= SMALL_TABLE:
+        if "_kept_marginals" in vars(self) or (len(self.tokens) + 1) ** 2 * len(self.labels) <= SMALL_TABLE:
             return super()._marginal(label, start, end)
         if label not in self._label_tables:
-            self._label_tables[label] = self._table(range(label, label + 1))
+            self._label_tables[label] = self._table([self.labels[label]])
         return float(self._label_tables[label][start, end, 0])
 
-    def span_posteriors(self) -> Floats:
-        blank = self._blank(2)[:, :, 0]
-        return blank if self.logprob == -math.inf else self.model.expectations.span_posteriors(self._batch)
+    def _span_posteriors(self) -> Floats:
+        if self.total() == -math.inf:
+            return self._blank(1)[:, :, 0]
+        return self._engine.expectations.span_posteriors(self._batch)
 
     @cached_property
     def _counted(self) -> tuple[Batch, Ints]:
-        """The batch whose lexicon's entries are counted, and the rule of each."""
+        """The batch whose lexicon's entries are counted, and the user's rule for each."""
         return self._encoded.batch, ints([entry.origin for entry in self._encoded.entries])
 
     @cached_property
     def _counts(self) -> tuple[Floats, Floats]:
-        """Of the user's rules, and of the entries of `_counted`."""
-        totals, *counts = self.model.expectations.rule_counts(*self._counted)
+        """Of the engine's rules above the words, and of the entries of `_counted`."""
+        batch, origins = self._counted
+        totals, rules, entries = self._engine.expectations.rule_counts(batch, np.full_like(origins, NONE))
         if totals[0] == math.inf:
-            raise self._divergence()
-        return counts[0], counts[1]
+            raise divergence(self._base)
+        return rules, entries
 
-    def tag_posteriors(self) -> list[dict[Hashable, float]]:
-        posteriors: list[dict[Hashable, float]] = [{} for _ in self.tokens]
-        starts = np.arange(len(self.tokens)).repeat(np.diff(self._encoded.batch.lexicon.arrays[0]))
-        labels = self.model.labels
-        for start, entry, count in zip(starts.tolist(), self._encoded.entries, self._counts[1].tolist()):
+    def _tag_posteriors(self) -> list[dict[Label, float]]:
+        posteriors: list[dict[Label, float]] = [{} for _ in self.tokens]
+        starts = np.arange(len(self.tokens)).repeat(np.diff(self._encoded.batch.lexicon.first))
+        labels, (_, counts) = self._base.labels, self._counts
+        for start, entry, count in zip(starts.tolist(), self._encoded.entries, counts.tolist()):
             if count and entry.tag < len(labels) and (label := labels[entry.tag]) is not None:
                 posteriors[start][label] = posteriors[start].get(label, 0.0) + count
         return posteriors
 
-    def expected_counts(self) -> dict[Rule, float]:
-        counts = self._counts[0]
-        return {self.model.grammar.rule(rule): float(counts[rule]) for rule in counts.nonzero()[0].tolist()}
+    def _expected_counts(self) -> dict[Rule, float]:
+        (rules, entries), (_, origins) = self._counts, self._counted
+        if isinstance(self._engine, LayeredEngine):
+            rules = self._engine.base_counts(rules)
+        counts = rules + np.bincount(origins + 1, entries, len(rules) + 1)[1:]
+        return {self._base.grammar.rule(rule): float(counts[rule]) for rule in counts.nonzero()[0].tolist()}
 
-    def entropy(self) -> float:
-        if self.logprob == -math.inf:
+    def _entropy(self) -> float:
+        if self.total() == -math.inf:
             return 0.0
-        (rules, entries), origin = self._counts, self.model.network.rules.origin
-        phrasal = origin[origin != NONE]
-        cost = entries @ self._counted[0].lexicon.arrays[2] - rules[phrasal] @ np.log(
-            self.model.grammar.weights[phrasal]
-        )
-        return max(0.0, self._total + float(cost))
+        (rules, entries), (batch, _) = self._counts, self._counted
+        used = rules.nonzero()[0]
+        cost = entries @ batch.lexicon.cost - rules[used] @ np.log(self._engine.grammar.weights[used])
+        return max(0.0, self._sum + float(cost))
 
-    def count(self) -> int | float:
-        return self.model.tree_counter.count(self._batch)
+    def _count(self) -> int | float:
+        return self._engine.tree_counter.count(self._spelled_once()._batch)
 
-    def sample(self, count: int = 1, seed: int | None = None) -> list[Parse]:
-        if count < 0:
-            raise FastpcfgError(f"cannot draw {count} trees")
-        if self.logprob == -math.inf:
+    def _sample(self, count: int, seed: int) -> list[Parse]:
+        if self.total() == -math.inf:
             return []
-        drawn = self.model.sums.forest(self._batch).samples(count, random.Random(seed).getrandbits(64))
-        return list(map(self._parse, drawn))
+        return list(map(self._parse, self._engine.sums.reader(self._batch).samples(count, seed)))
 
-    def kbest(self) -> Iterator[Parse]:
+    def _kbest(self) -> Iterator[Parse]:
+        if isinstance(self.tokens, Lattice):
+            return _distinct(self._lattice_parses())
         parses = map(self._parse, self._derivations())
-        return parses if self.model.labels is self.model.grammar.symbols else _distinct(parses)
+        return parses if self._base.prints_own_symbols else _distinct(parses)
 
-    def _parse(self, derivation: Derivation) -> Parse:
-        return self.model.finish(self.sentence, derivation, self._special)
+    def _spelled_once(self) -> "GrammarChart":
+        """The chart in which no two paths of a lattice spell the same words."""
+        if not isinstance(self.tokens, Lattice) or (lattice := self.tokens.spelled_once()) is self.tokens:
+            return self
+        return GrammarChart(self._readout, self._constraints, self._abilities, Sentence(lattice))
+
+    def _lattice_parses(self) -> Iterator[Parse]:
+        """The parser's own tree first, whatever the ties. A tree may have ever so many paths here."""
+        own = map(self._parse, self._derivations())
+        yield from islice(own, 1)
+        with suppress(LimitError):
+            if (chart := self._spelled_once()) is not self:
+                yield from map(chart._parse, chart._derivations())
+                return
+        yield from own
+
+    def _parse(self, found: Derivation) -> Parse:
+        return self._readout.parse(self._sentence, found, self._special, self._engine)
 
     def _derivations(self) -> Iterator[Derivation]:
         """From bounds while those can tell, and then from an exact chart, which has the same order."""
         given = 0
         for exact in False, True:
-            for derivation in islice(
-                _ranked(Ranking(self.model.viterbi.forest(self._batch, exact))), given, None
+            for found in islice(
+                _ranked(Ranking(self._engine.viterbi.reader(self._batch, exact))), given, None
             ):
-                if math.isnan(derivation[0]):
+                if found.is_undecided:
                     break
-                if derivation[0] == -math.inf:
+                if found.logprob == -math.inf:
                     return
-                yield derivation
+                yield found
                 given += 1
 
     def _found(self) -> Floats:
-        table, visible = self._blank(len(self.labels)), self.model.visible
+        table, visible = self._blank(len(self.labels)), self._engine.visible
         span_table_shape(len(self.tokens), len(visible))
-        start, end, symbol = (
-            self.model.viterbi.forest(self._batch, exact=True).costs(visible) < math.inf
-        ).nonzero()
-        table[start, end, self.model.expectations.label_of[visible[symbol]]] = 1
+        built = self._engine.viterbi.reader(self._batch, exact=True).costs(visible) < math.inf
+        start, end, symbol = built.nonzero()
+        table[start, end, self._engine.expectations.columns(self.labels)[visible[symbol]]] = 1
         return table
+
+
+def divergence(engine: Engine) -> DivergenceError:
+    costs, network = engine.sums.costs, engine.network
+    empty = (costs.empty[network.empty] == -math.inf).nonzero()[0]
+    symbols = np.union1d(costs.chains.parent[costs.chains.cost == -math.inf], empty)
+    names = [str(network.grammar.symbols[s]) for s in symbols if s < len(network.grammar.symbols)]
+    return DivergenceError(
+        "the sum over the sentence's trees diverges: the cycles of unary or empty rules through "
+        f"{', '.join(names[:10])} have a total weight of 1 or more"
+    )
 
 
 def _ranked(ranking: Ranking) -> Iterator[Derivation]:
@@ -191,7 +201,6 @@ def _ranked(ranking: Ranking) -> Iterator[Derivation]:
 
 
 def _distinct(parses: Iterator[Parse]) -> Iterator[Parse]:
-    """Where symbols share a label, several derivations may give one tree."""
     seen = set()
     for parse in parses:
         if parse.tree not in seen:

@@ -1,152 +1,139 @@
-"""Best trees with spans that must, or must not, be constituents.
+"""Parsing with spans that must, or must not, be constituents."""
 
-A required span is set between two marker tokens, and each symbol X gains the rule X -> open X close
-with weight 1. Only trees with the constituent then derive the marked sentence, whatever the kernel.
-"""
-
-import math
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from itertools import combinations
-from typing import Any
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from fastpcfg.arrays import Flags, Ints, ints
-from fastpcfg.errors import FastpcfgError, LimitError
-from fastpcfg.exact.failures import explain
-from fastpcfg.exact.lexicon import Entry
-from fastpcfg.exact.model import GrammarModel
+from fastpcfg import limits
+from fastpcfg.arrays import Flags, Floats, ints
+from fastpcfg.errors import LimitError
+from fastpcfg.exact.engine import Engine
+from fastpcfg.exact.lexicon import Encoded
 from fastpcfg.grammar.compile.binarize import NONE
-from fastpcfg.grammar.grammar import Grammar
-from fastpcfg.limits import LABELS_ON_ONE_SPAN
-from fastpcfg.parsing.parse import Parse
-from fastpcfg.parsing.sentence import Sentence, Span
-from fastpcfg.parsing.spans import cell_spans, crossing
-from fastpcfg.trees.tree import Tree, fold
+from fastpcfg.grammar.compile.layers import Demand, layered
+from fastpcfg.kernels.inputs import Batch, LeafTable
+from fastpcfg.parsing.sentence import Label, Sentence, Span
+from fastpcfg.parsing.spans import cell_count, crossing, unknown_label
+
+# A chart names each cell's layer in one byte, and one value is for closed cells.
+LAYERS = 255
+# An engine keeps this many layered ones for later sentences with the same sorts of constraint.
+KEPT_ENGINES = 8
 
 
-@dataclass(frozen=True)
-class Marker:
-    opens: int  # a symbol, or NONE to close any
+class Wish(NamedTuple):
+    """What the caller says of one span. The label None is any."""
+
+    required: frozenset[Label] = frozenset()
+    forbidden: frozenset[Label] = frozenset()
+    keeps_tag: bool = False
 
 
-class Constrained:
-    def __init__(self, model: GrammarModel) -> None:
-        self.model = model
-        self.marked = GrammarModel(
-            _with_markers(model.grammar, model.visible), "grammar", model.labels, model.word_classes
-        )
-        self.symbols: dict[Hashable, list[int]] = {None: model.visible.tolist()}
-        for symbol in self.symbols[None]:
-            self.symbols.setdefault(model.labels[symbol], []).append(symbol)
+FREE = Wish()
+CROSSED = Wish(forbidden=frozenset([None]))
 
-    def parse(self, sentence: Sentence) -> Parse:
+
+class LayeredEngine(Engine):
+    """The `base` engine's grammar, with a layer for each wish. `top` is the whole sentence's."""
+
+    def __init__(self, base: Engine, wishes: Sequence[Wish], top: int) -> None:
+        self._base_rules, self._wishes = len(base.grammar.lhs), wishes
+        self._layered = layered(base.network, [_demand(base, wish) for wish in wishes], top)
+        labels = [*base.labels, None]
+        printed = np.where(self._layered.printed < len(base.labels), self._layered.printed, NONE)
+        super().__init__(self._layered.grammar, list(map(labels.__getitem__, printed.tolist())))
+
+    @cached_property
+    def bars(self) -> Flags:
+        """Each wish bars the others' layers, and the last row is for a closed cell."""
+        layer, own = self._layered.layer, np.arange(len(self._wishes))[:, None]
+        return np.vstack([(layer != NONE) & (layer != own), np.ones(len(layer), bool)])
+
+    def base_counts(self, counts: Floats) -> Floats:
+        """From counts of this engine's rules, those of the base's."""
+        return np.bincount(self._layered.origin + 1, counts, self._base_rules + 1)[1:].astype(float)
+
+
+class Constraints:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self._engines: dict[tuple[tuple[Wish, ...], int], LayeredEngine] = {}
+
+    def are_layered(self, sentence: Sentence) -> bool:
+        """Otherwise the engine itself can take the sentence."""
+        if sentence.require or sentence.forbid:
+            return True
+        return bool(sentence.brackets) and not self.engine.can_bar_constituents
+
+    def encode(self, sentence: Sentence) -> tuple[LayeredEngine, Encoded]:
+        """An engine, and the sentence as that takes it. The entries name the base's tags and rules."""
         for span in [*sentence.require, *sentence.forbid]:
-            if _label(span) not in self.symbols:
-                raise FastpcfgError(f"the span {span!r} has a label that the grammar lacks")
-        for one, other in combinations(sorted({span[-2:] for span in sentence.require}), 2):
-            if one[0] < other[0] < one[1] < other[1]:
-                raise FastpcfgError(f"the required spans {one} and {other} cross")
-        entries, offsets = self._mark(sentence)
-        crossed, bans = self._barred(sentence, offsets)
-        encoded = self.marked.lexicon.encode_entries(entries, crossed)
-        derivation = self.marked.viterbi.best_trees(encoded.batch, bans)[0]
-        if derivation[0] == -math.inf:
-            free = Sentence(sentence.tokens, sentence.tags)
-            has_tree = self.model.recognize(free)
-            error = "no tree of the sentence fits the given spans" if has_tree else explain(self.model, free)
-            return Parse(sentence.tokens, error=error, items=derivation[3])
-        parse = self.marked.finish(sentence, derivation, encoded)
-        assert parse.tree is not None
-        parse.tree = fold(parse.tree, _without_markers)
-        parse.tokens = [token for token in parse.tokens if type(token) is not Marker]
-        return self.model.restore(parse)
+            if len(span) == 3 and span[0] not in self._labels:
+                raise unknown_label(span)
+        wishes, layer_of_cell = _wishes(sentence)
+        engine = self._layered(wishes, int(layer_of_cell[cell_count(len(sentence.tokens) - 1)]))
+        return engine, engine.lexicon.encode_entries(self.engine.lexicon.entries(sentence), layer_of_cell)
 
-    def _mark(self, sentence: Sentence) -> tuple[list[list[Entry]], list[int]]:
-        """The entries that leave each position of the marked sentence, and each position's token offset."""
-        labels: dict[tuple[int, int], dict[Hashable, None]] = {}
-        for span in sorted(sentence.require, key=lambda span: -span[-1]):
-            labels.setdefault(span[-2:], {})[_label(span)] = None
-        stacks = {
-            span: [label for label in found if label is not None] or [None] for span, found in labels.items()
-        }
-        entries: list[list[Entry]] = []
-        offsets: list[int] = []
-        for offset, word in enumerate([*self.marked.lexicon.entries(sentence), None]):
-            for _ in range(sum(len(stack) for (_, end), stack in stacks.items() if end == offset)):
-                entries.append(self._markers([NONE], len(entries) + 1))
-            for (start, _), stack in stacks.items():
-                if start == offset:
-                    entries += self._openings(stack, len(entries))
-            offsets += [offset] * (len(entries) + 1 - len(offsets))
-            if word is not None:
-                entries.append([entry._replace(end=len(entries) + 1) for entry in word])
-        return entries, offsets
+    def bracketed_counts(self, batch: Batch) -> tuple[Floats, Floats]:
+        """Log weights and rule counts, for a batch with brackets that the engine itself cannot bar."""
+        engine, lexicon = self._layered((FREE, CROSSED), 0), self.engine.lexicon
+        leaves = LeafTable(lexicon.first, engine.network.leaf[lexicon.tag], lexicon.cost)
+        origins = np.full_like(lexicon.origin, NONE)
+        totals, rules, entries = engine.expectations.rule_counts(batch.with_lexicon(leaves), origins)
+        counts = engine.base_counts(rules)
+        return totals, counts + np.bincount(lexicon.origin + 1, entries, len(counts) + 1)[1:]
 
-    def _openings(self, labels: list[Hashable], first: int) -> list[list[Entry]]:
-        """Positions for opening the labels in any order: one for each set of those that are open."""
-        if len(labels) > LABELS_ON_ONE_SPAN:
-            raise LimitError(f"at most {LABELS_ON_ONE_SPAN} labels can be required of one span")
-        return [
-            [
-                entry
-                for bit, label in enumerate(labels)
-                if not opened >> bit & 1
-                for entry in self._markers(self.symbols[label], first + (opened | 1 << bit))
-            ]
-            for opened in range(2 ** len(labels) - 1)
-        ]
+    def _layered(self, wishes: tuple[Wish, ...], top: int) -> LayeredEngine:
+        if (engine := self._engines.get((wishes, top))) is None:
+            engine = LayeredEngine(self.engine, wishes, top)
+            self._engines = dict([*self._engines.copy().items(), ((wishes, top), engine)][-KEPT_ENGINES:])
+        return engine
 
-    def _markers(self, symbols: Sequence[int], end: int) -> list[Entry]:
-        terminals, lexicon = self.marked.grammar.terminal_ids, self.marked.lexicon
-        markers = map(Marker, symbols)
-        return [entry for marker in markers for entry in lexicon.entries_of(terminals[marker], marker, end)]
-
-    def _barred(self, sentence: Sentence, offsets: list[int]) -> tuple[Flags | None, Ints | None]:
-        crossed = crossing(sentence.brackets, offsets)
-        if not sentence.forbid:
-            return crossed, None
-        starts, ends = cell_spans(len(offsets) - 1)
-        start_offsets, end_offsets = np.take(offsets, starts), np.take(offsets, ends)
-        crossed = np.zeros(len(starts), bool) if crossed is None else crossed
-        bans = []
-        for span in sentence.forbid:
-            cells = (start_offsets == span[-2]) & (end_offsets == span[-1])
-            symbols = self.symbols[_label(span)]
-            if _label(span) is None and span[-1] - span[-2] > 1:
-                crossed |= cells
-                continue
-            if _label(span) is None:
-                # A word keeps its tag.
-                tags = {entry.tag for entry in self.marked.lexicon.entries(sentence)[span[-2]]}
-                symbols = [symbol for symbol in symbols if symbol not in tags]
-            bans += [
-                (start, end, symbol) for start, end in zip(starts[cells], ends[cells]) for symbol in symbols
-            ]
-        return crossed, ints(bans).reshape(-1, 3)
+    @cached_property
+    def _labels(self) -> set[Label]:
+        return {self.engine.labels[symbol] for symbol in self.engine.visible.tolist()}
 
 
-def _label(span: Span) -> Hashable:
-    return span[0] if len(span) == 3 else None
+def _wishes(sentence: Sentence) -> tuple[tuple[Wish, ...], np.ndarray]:
+    """The distinct wishes, and each cell's. A cell that crosses a required span has one past the last."""
+    length, positions = len(sentence.tokens), range(len(sentence.tokens) + 1)
+    crossed, closed = crossing(sentence.brackets, positions), crossing(sentence.require, positions)
+    numbers, layer_of_cell = {FREE: 0}, np.zeros(cell_count(length), np.uint8)
+    if crossed is not None:
+        layer_of_cell[crossed] = numbers[CROSSED] = 1
+    required, forbidden = _by_span(sentence.require), _by_span(sentence.forbid)
+    for start, end in sorted(required | forbidden):
+        cell = cell_count(end - 1) + start
+        needed, barred = required.get((start, end), set()), forbidden.get((start, end), set())
+        if len(needed - {None}) > limits.LABELS_ON_ONE_SPAN:
+            raise LimitError(f"at most {limits.LABELS_ON_ONE_SPAN} labels can be required of one span")
+        barred |= {None} if layer_of_cell[cell] else set()
+        wish = Wish(
+            frozenset(needed - {None} or needed), frozenset(barred), end - start == 1 and None in barred
+        )
+        if numbers.setdefault(wish, len(numbers)) == LAYERS:
+            raise LimitError(f"a sentence's spans may ask for at most {LAYERS - 1} different sets of labels")
+        layer_of_cell[cell] = numbers[wish]
+    if closed is not None:
+        layer_of_cell[closed] = len(numbers)
+    return tuple(numbers), layer_of_cell
 
 
-def _with_markers(grammar: Grammar, visible: Ints) -> Grammar:
-    close = len(grammar.terminals)
-    wrappers = np.column_stack(
-        (~(close + 1 + np.arange(len(visible))), visible, np.full(len(visible), ~close))
-    )
-    return Grammar.from_arrays(
-        grammar.symbols,
-        [*grammar.terminals, Marker(NONE), *map(Marker, visible.tolist())],
-        grammar.start_id,
-        np.append(grammar.lhs, visible),
-        np.append(grammar.offsets, grammar.offsets[-1] + 3 * np.arange(1, len(visible) + 1)),
-        np.append(grammar.rhs, wrappers),
-        np.append(grammar.weights, np.ones(len(visible))),
-        weighted=True,
-    )
+def _by_span(spans: Sequence[Span]) -> dict[tuple[int, int], set[Label]]:
+    labels: dict[tuple[int, int], set[Label]] = {}
+    for span in spans:
+        labels.setdefault((span[-2], span[-1]), set()).add(span[0] if len(span) == 3 else None)
+    return labels
 
 
-def _without_markers(node: Tree, children: Sequence[Any]) -> Any:
-    return children[1] if children and type(children[0]) is Marker else Tree(node.label, children)
+def _demand(engine: Engine, wish: Wish) -> Demand:
+    def named(labels: frozenset[Label]) -> Flags:
+        visible, mask = engine.visible.tolist(), np.zeros(engine.network.rules.n_symbols, bool)
+        mask[ints(visible if None in labels else [s for s in visible if engine.labels[s] in labels])] = True
+        return mask
+
+    at_bottom = wish.forbidden - {None} if wish.keeps_tag else wish.forbidden
+    needed = [named(frozenset([label])) for label in sorted(wish.required, key=repr)]
+    return Demand(needed, ~named(at_bottom), ~named(wish.forbidden))

@@ -1,5 +1,5 @@
 from fastpcfg.kernels.inputs cimport Words
-from fastpcfg.kernels.memory cimport Buffer
+from fastpcfg.kernels.memory cimport Buffer, Scratch
 
 
 cdef class Context:
@@ -12,7 +12,7 @@ cdef class Context:
     cdef const double* leaf_cost
 
 
-cdef class Surroundings:
+cdef class Surroundings(Scratch):
     cdef Context context
     cdef Buffer buffer
     cdef double* word_costs  # of all the words before each position

@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 
 from fastpcfg.kernels.inputs cimport any_pointer, double_pointer, int_pointer, on_grid
 from fastpcfg.kernels.interrupt cimport tick
-from fastpcfg.kernels.memory cimport release, reserve
+from fastpcfg.kernels.memory cimport reserve
 
 import numpy as np
 
@@ -73,14 +73,11 @@ cdef class Context:
 
 
 @cython.final
-cdef class Surroundings:
+cdef class Surroundings(Scratch):
     """A context's costs at each position of one sentence at a time."""
 
     def __cinit__(self, Context context):
         self.context = context
-
-    def __dealloc__(self):
-        release(&self.buffer)
 
     cdef size_t bytes_for(self, int length) noexcept nogil:
         return (length + 1 + self.context.columns) * sizeof(double) + 2 * sizeof(float) * length * self.context.size
@@ -88,7 +85,7 @@ cdef class Surroundings:
     cdef int read(self, const Words* words) except -1 nogil:
         cdef size_t size = self.context.size
         cdef int length = words.length, edge = self.context.columns - 1, position, entry, column, leaf
-        cdef double* costs = <double*>reserve(&self.buffer, self.bytes_for(length))
+        cdef double* costs = <double*>reserve(self, &self.buffer, self.bytes_for(length))
         cdef double least
         cdef float excess
         cdef bint fresh

@@ -1,33 +1,28 @@
 """Expected counts of the user's rules and labels, read off the outside pass over a network."""
 
-from collections.abc import Hashable
+from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastpcfg.arrays import Floats, Ints, ints, owners
+from fastpcfg.arrays import Floats, Ints, ints, owners, ranges
 from fastpcfg.errors import DivergenceError
+from fastpcfg.exact.semirings import Sums
 from fastpcfg.grammar.compile.binarize import NONE
-from fastpcfg.grammar.compile.closures import empty_equations
+from fastpcfg.grammar.compile.closures import empty_equations, steps_between
 from fastpcfg.grammar.equations import least_solution
 from fastpcfg.kernels.graphs import group
 from fastpcfg.kernels.inputs import Batch, Probes
-
-if TYPE_CHECKING:
-    from fastpcfg.exact.model import GrammarModel
+from fastpcfg.parsing.sentence import Label
 
 
 class Expectations:
-    def __init__(self, model: "GrammarModel") -> None:
-        self.sums, self.network, self.costs = model.sums, model.network, model.sums.costs
-        self.visible = model.visible
-        self.labels: list[Hashable] = list(
-            dict.fromkeys(label for label in model.labels if label is not None)
-        )
+    def __init__(self, sums: Sums, labels: Sequence[Label], visible: Ints) -> None:
+        self.sums, self.network, self.costs, self.visible = sums, sums.network, sums.costs, visible
+        self.labels = list(dict.fromkeys(label for label in labels if label is not None))
         ids = {label: index for index, label in enumerate(self.labels)}
         self.label_of = np.full(self.network.size + 1, NONE)  # of each node; NONE indexes the last
-        self.label_of[self.visible] = [ids[model.labels[symbol]] for symbol in self.visible.tolist()]
+        self.label_of[self.visible] = [ids[labels[symbol]] for symbol in self.visible.tolist()]
         terms = self.network.terms
         self._with_empties = (
             (terms.child != NONE) & ((terms.before != NONE) | (terms.after != NONE))
@@ -61,14 +56,13 @@ class Expectations:
     def empty_logprob(self) -> float:
         return 0.0 - float(self.costs.empty[self.network.empty[self.network.grammar.start_id]])
 
-    def _columns(self, labels: Ints) -> np.ndarray:
-        """Each node's place in `labels`, or NONE."""
-        column = np.full(len(self.labels) + 1, NONE)
-        column[labels] = np.arange(len(labels))
-        return column[self.label_of]
+    def columns(self, labels: Sequence[Label]) -> np.ndarray:
+        """The place in `labels` of each node's label, or NONE."""
+        places = {label: place for place, label in enumerate(labels)}
+        return np.array([*(places.get(label, NONE) for label in self.labels), NONE])[self.label_of]
 
-    def label_probes(self, labels: Ints) -> Probes:
-        return self.symbol_probes(self._columns(labels), len(labels))
+    def label_probes(self, labels: Sequence[Label]) -> Probes:
+        return self.symbol_probes(self.columns(labels), len(labels))
 
     def symbol_probes(self, column_of: np.ndarray, columns: int) -> Probes:
         """Counts each symbol's nodes in its column, unless that is NONE."""
@@ -82,33 +76,26 @@ class Expectations:
         leaves = self.network.leaf[tags]
         return self._probes(len(self.labels), self.label_of[tags], leaves, leaves, np.zeros(len(tags)))
 
-    def marginals(self, batch: Batch, labels: Ints) -> Floats:
+    def marginals(self, batch: Batch, labels: Sequence[Label]) -> Floats:
         """One sentence's expected number of nodes by start, end and place in `labels`."""
         table = self.sums.expectations(batch, self.label_probes(labels), by_span=True)[1]
         if self.network.empties:
-            bins = self._columns(labels)[(self.network.empty != NONE).nonzero()[0]] + 1
+            bins = self.columns(labels)[(self.network.empty != NONE).nonzero()[0]] + 1
             for position, visits in enumerate(self._empties_by_position(batch)):
                 table[position, position] = np.bincount(bins, visits, len(labels) + 1)[1:]
         return table
 
     def span_posteriors(self, batch: Batch) -> Floats:
-        """The nodes on each span, less those that stand directly over another."""
-        terms, symbols = self.network.terms, self.visible
-        owner = np.arange(self.network.size)
-        entered = (self.network.entry != NONE).nonzero()[0]
-        owner[self.network.entry[entered]] = entered
-        steps = (self.label_of[owner[terms.parent]] != NONE) & (self.label_of[terms.child] != NONE)
-        nodes: Any = np.zeros(len(symbols), int), symbols, symbols, np.zeros(len(symbols))
-        unaries: Any = (
-            np.ones(steps.sum(), int),
-            terms.parent[steps],
-            terms.child[steps],
-            self.costs.whole[steps],
-        )
-        table = self.sums.expectations(
-            batch, self._probes(2, *map(np.concatenate, zip(nodes, unaries))), True
-        )[1]
+        """The constituents on each span, less those that stand over another there."""
+        table = self.sums.expectations(batch, self._span_probes, True)[1]
         return np.clip(table[:, :, 0] - table[:, :, 1], 0, 1)
+
+    @cached_property
+    def _span_probes(self) -> Probes:
+        symbols, steps = self.visible, steps_between(self.costs, self.visible)
+        column = np.repeat([0, 1], [len(symbols), len(steps.cost)])
+        outer, inner = np.append(symbols, steps.parent), np.append(symbols, steps.child)
+        return self._probes(2, column, outer, inner, np.append(np.zeros(len(symbols)), steps.cost))
 
     @cached_property
     def _rule_probes(self) -> tuple[Probes, np.ndarray, np.ndarray, Floats]:
@@ -137,14 +124,15 @@ class Expectations:
         self, columns: int, column: np.ndarray, outer: np.ndarray, inner: np.ndarray, cost: Floats
     ) -> Probes:
         """A symbol on a cycle is also reached from above through every other symbol on it."""
-        top, bottom, chain_cost = self.costs.chains
-        first, order = group(self.network.size, bottom)
-        chains = first[outer + 1] - first[outer]
-        probe = np.arange(len(outer)).repeat(np.maximum(chains, 1))
+        chains = self.costs.chains
+        first, by_bottom = group(self.network.size, chains.child)
+        n_chains = first[outer + 1] - first[outer]
+        # A probe off every cycle stays as it is. One on a cycle is repeated for each chain down to it.
+        probe = np.arange(len(outer)).repeat(np.maximum(n_chains, 1))
+        chain, chained = by_bottom[ranges(first[outer], first[outer + 1])], n_chains[probe] > 0
         column, outer, inner, cost = column[probe], outer[probe], inner[probe], cost[probe]
-        chained = chains[probe] > 0
-        chain = order[(first[outer] + np.arange(len(probe)) - probe.searchsorted(probe))[chained]]
-        outer[chained], cost[chained] = top[chain], cost[chained] + chain_cost[chain]
+        outer[chained] = chains.parent[chain]
+        cost[chained] += chains.cost[chain]
         starts, order = group(columns, ints(column))
         return Probes(starts, ints(outer[order]), ints(inner[order]), cost[order])
 

@@ -1,24 +1,22 @@
 """From a sentence's tokens to the weighted leaves that a kernel starts from."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate, chain, repeat
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastpcfg.arrays import Flags, ints
+from fastpcfg.arrays import ints
 from fastpcfg.errors import FastpcfgError
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.network import Network
 from fastpcfg.kernels import inputs
 from fastpcfg.kernels.graphs import group
-from fastpcfg.parsing.sentence import Lattice, Sentence, likeliest
+from fastpcfg.parsing.sentence import Label, Lattice, Sentence, Token, Word, likeliest
 from fastpcfg.parsing.spans import crossing
-
-if TYPE_CHECKING:
-    from fastpcfg.parsing.word_classes import WordClasses
+from fastpcfg.parsing.word_classes import WordClasses
 
 
 class Entry(NamedTuple):
@@ -27,7 +25,7 @@ class Entry(NamedTuple):
     tag: int
     cost: float
     end: int
-    token: Any
+    token: Word
     origin: int  # the user's rule, or NONE
 
 
@@ -37,13 +35,13 @@ class Encoded(NamedTuple):
     batch: inputs.Batch
     entries: list[Entry]
 
-    def words(self, chosen: bytes) -> list[Any]:
+    def words(self, chosen: bytes) -> list[Word]:
         """The tokens at a derivation's leaves."""
         return [self.entries[entry].token for entry in memoryview(chosen).cast("i")]
 
 
 class Lexicon:
-    def __init__(self, network: Network, labels: list[Hashable], word_classes: "WordClasses | None") -> None:
+    def __init__(self, network: Network, labels: list[Label], word_classes: WordClasses | None) -> None:
         self.network, self.labels, self.word_classes = network, labels, word_classes
         rules = network.rules
         self.unknown = len(network.grammar.terminals)  # a terminal without entries
@@ -52,7 +50,7 @@ class Lexicon:
         self.cost = -np.log(rules.lexical_weight.take(order))
         self.table = inputs.LeafTable(self.first, network.leaf.take(self.tag), self.cost)
 
-    def terminals(self, tokens: Sequence[Any]) -> Iterable[int]:
+    def terminals(self, tokens: Sequence[Token]) -> Iterable[int]:
         if self.word_classes:
             return self.word_classes.terminal_ids(tokens)
         return map(self.network.grammar.token_ids.get, tokens, repeat(self.unknown))
@@ -71,7 +69,7 @@ class Lexicon:
         crossed = crossing(sentence.brackets, range(len(sentence.tokens) + 1))
         return self.encode_entries(self.entries(sentence), crossed)
 
-    def encode_entries(self, by_position: list[list[Entry]], crossed: Flags | None) -> Encoded:
+    def encode_entries(self, by_position: list[list[Entry]], crossed: np.ndarray | None) -> Encoded:
         entries = list(chain.from_iterable(by_position))
         skips = any(entry.end > at + 1 for at, leaving in enumerate(by_position) for entry in leaving)
         table = inputs.LeafTable(
@@ -108,14 +106,14 @@ class Lexicon:
                 result[-1] += self._tagged(terminal, word, at + 1, weight, tags)
         return result
 
-    def entries_of(self, terminal: int, token: Any, end: int, weight: float = 1.0) -> list[Entry]:
+    def entries_of(self, terminal: int, token: Word, end: int, weight: float = 1.0) -> list[Entry]:
         rows = slice(self.first[terminal], self.first[terminal + 1]) if weight else slice(0)
         columns = self.tag[rows].tolist(), self.cost[rows].tolist(), self.origin[rows].tolist()
         return [
             Entry(tag, cost - math.log(weight), end, token, origin) for tag, cost, origin in zip(*columns)
         ]
 
-    def _tagged(self, terminal: int, token: Any, end: int, weight: float, tags: Any) -> list[Entry]:
+    def _tagged(self, terminal: int, token: Word, end: int, weight: float, tags: Any) -> list[Entry]:
         entries = self.entries_of(terminal, token, end, weight)
         if tags is None or not weight:
             return entries
@@ -134,8 +132,8 @@ class Lexicon:
         return [Entry(tag, cost - math.log(weight), end, token, NONE) for tag, cost in costs.items()]
 
     @cached_property
-    def _tags_by_label(self) -> dict[Hashable, list[int]]:
-        tags: dict[Hashable, list[int]] = {}
+    def _tags_by_label(self) -> dict[Label, list[int]]:
+        tags: dict[Label, list[int]] = {}
         for symbol in (self.network.leaf[: len(self.labels)] != NONE).nonzero()[0].tolist():
             tags.setdefault(self.labels[symbol], []).append(symbol)
         return tags

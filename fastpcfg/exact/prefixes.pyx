@@ -10,13 +10,15 @@ from libc.string cimport memset
 from fastpcfg.kernels.chart_reader cimport ChartReader
 from fastpcfg.kernels.inputs cimport Words, any_pointer, double_pointer, int_pointer
 from fastpcfg.kernels.interrupt cimport tick
-from fastpcfg.kernels.memory cimport Buffer, release, reserve
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
 from fastpcfg.kernels.scaled cimport (
     Scaled, scaled_add, scaled_cost, scaled_from_cost, scaled_normal, scaled_times, scaled_value,
 )
 from fastpcfg.kernels.values cimport ITEMS, LINEAR, cost_of
 
 import numpy as np
+
+from fastpcfg.errors import LimitError
 
 include "prefixes_elimination.pxi"
 
@@ -47,7 +49,7 @@ cdef inline void follow(Scaled* goals, Scaled weight, const Arrow* arrow, const 
 
 
 cdef object arrows(const int[::1] target, const double[::1] cost):
-    result = np.empty(target.shape[0], "f8, i4, i4")
+    result = np.empty(target.shape[0] * sizeof(Arrow), np.uint8)
     cdef Arrow* arrow = <Arrow*>any_pointer(result)
     cdef Py_ssize_t at
     for at in range(target.shape[0]):
@@ -56,7 +58,7 @@ cdef object arrows(const int[::1] target, const double[::1] cost):
 
 
 cdef class Predictor:
-    """The tables of a `grammar.prediction.Prediction`."""
+    """The tables of a `Prediction`."""
 
     cdef object arrays
     cdef int size, start, root, n_lefts, n_wide, first_leaf, n_leaves
@@ -95,18 +97,14 @@ cdef class Predictor:
         return total
 
 
-cdef class Waiting:
+cdef class Waiting(Scratch):
     cdef Buffer wait_buffer, arrow_buffer
     cdef size_t n_waits, n_arrows
     cdef long long work
 
-    def __dealloc__(self):
-        release(&self.wait_buffer)
-        release(&self.arrow_buffer)
-
     cdef int add(self, Predictor predictor, const Scaled* goals, int left, int start) except -1 nogil:
         cdef int first = predictor.first_pair[left], stop = predictor.first_pair[left + 1], at
-        cdef Arrow* arrows = <Arrow*>reserve(&self.arrow_buffer, (self.n_arrows + stop - first) * sizeof(Arrow))
+        cdef Arrow* arrows = <Arrow*>reserve(self, &self.arrow_buffer, (self.n_arrows + stop - first) * sizeof(Arrow))
         cdef Wait wait = Wait(predictor.lefts[left], start, self.n_arrows, self.n_arrows)
         cdef Scaled weight
         cdef const Arrow* pair
@@ -117,7 +115,7 @@ cdef class Waiting:
                 arrows[wait.stop] = arrow_to(pair.target, weight)
                 wait.stop += 1
         if wait.stop > wait.first:
-            (<Wait*>reserve(&self.wait_buffer, (self.n_waits + 1) * sizeof(Wait)))[self.n_waits] = wait
+            (<Wait*>reserve(self, &self.wait_buffer, (self.n_waits + 1) * sizeof(Wait)))[self.n_waits] = wait
             self.n_waits, self.n_arrows = self.n_waits + 1, wait.stop
         return 0
 

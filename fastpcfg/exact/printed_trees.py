@@ -1,26 +1,22 @@
 """The weight of a tree as it prints, in a model whose symbols are hidden or share their labels."""
 
 import math
-from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastpcfg.arrays import ints
 from fastpcfg.exact import cells
-from fastpcfg.exact.model import GrammarModel
-from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.exact.engine import Engine
+from fastpcfg.grammar.table import RuleTable
 from fastpcfg.kernels.inputs import Batch
 from fastpcfg.trees.tree import END, Tree, walk
-
-if TYPE_CHECKING:
-    from fastpcfg.exact.lexicon import Lexicon
 
 
 class PrintedTrees:
     """Parses a tree's brackets and words as a sentence, with a grammar that derives its own brackets."""
 
-    def __init__(self, grammar: Grammar, labels: Sequence[Hashable], lexicon: "Lexicon") -> None:
+    def __init__(self, engine: Engine) -> None:
+        grammar, labels, lexicon = engine.grammar, engine.labels, engine.lexicon
         self._words = lexicon.terminals
         # After the grammar's terminals come the one for unknown words, a closing bracket, and the labels.
         self._unknown, self._close = lexicon.unknown, lexicon.unknown + 1
@@ -33,7 +29,7 @@ class PrintedTrees:
         contents[visible] = len(labels) + np.arange(len(visible))
         opening = ints([self._opening[labels[symbol]] for symbol in visible])
         brackets = np.column_stack((~opening, contents[visible], np.full(len(visible), ~self._close)))
-        bracketed = Grammar.from_arrays(
+        bracketed = RuleTable.from_arrays(
             range(len(labels) + len(visible)),
             range(self._close + 1 + len(names)),
             grammar.start_id,
@@ -42,7 +38,7 @@ class PrintedTrees:
             np.append(grammar.rhs, brackets),
             np.append(grammar.weights, np.ones(len(visible))),
         )
-        self._model = GrammarModel(bracketed)
+        self._engine = Engine(bracketed)
 
     def logprob(self, tree: Tree) -> float:
         words, terminals = iter(self._words(tree.leaves())), []
@@ -53,5 +49,5 @@ class PrintedTrees:
                 terminals.append(self._close if item is END else next(words))
         if self._unknown in terminals:
             return -math.inf
-        batch = Batch(self._model.lexicon.table, ints(terminals), ints([0, len(terminals)]))
-        return float(cells.totals(self._model.sums.circuit, batch)[0])
+        batch = Batch(self._engine.lexicon.table, ints(terminals), ints([0, len(terminals)]))
+        return float(cells.totals(self._engine.sums.circuit, batch)[0])

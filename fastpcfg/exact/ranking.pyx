@@ -1,4 +1,4 @@
-"""A forest's derivations, best first.
+"""A chart's derivations, best first.
 
 A derivation is the best one but for a few turns, each further along its path than the last. Its
 successors take the next edge at its last turn, or add a turn after that (Lawler 1972), so each is
@@ -6,9 +6,11 @@ reached once. A successor waits under a lower bound, and is priced only when it 
 """
 
 from libc.math cimport INFINITY, NAN
+from libc.stdint cimport uint64_t
 
 from fastpcfg.kernels.chart_reader cimport Derivations, ChartReader, Turn
-from fastpcfg.kernels.memory cimport Buffer, release, reserve
+from fastpcfg.kernels.heap cimport Heap, heap_pop, heap_push
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
 from fastpcfg.kernels.values cimport BOUNDS
 
 
@@ -20,22 +22,19 @@ cdef struct Candidate:
     bint exact
 
 
-cdef class Ranking:
+cdef class Ranking(Scratch):
     cdef ChartReader forest
-    cdef Buffer heap_buffer, found_buffer, turn_buffer
-    cdef int n_waiting, n_found
+    cdef Heap waiting
+    cdef Buffer candidate_buffer, found_buffer, turn_buffer
+    cdef size_t n_candidates
+    cdef int n_found
 
     def __cinit__(self, ChartReader forest):
         self.forest = forest
         self.push(Candidate(forest.best_cost(), -1, -1, Turn(-1, 0), True))
 
-    def __dealloc__(self):
-        release(&self.heap_buffer)
-        release(&self.found_buffer)
-        release(&self.turn_buffer)
-
     def take(self, int count):
-        """The next derivations. A last log probability of -inf ends them; NaN asks for an exact chart."""
+        """The next derivations. The last may be undecided, or have no tree, which ends them."""
         cdef Derivations result = Derivations()
         with nogil:
             while result.size < count and self.advance(result):
@@ -46,8 +45,8 @@ cdef class Ranking:
         cdef Candidate first
         cdef bint bounded = self.forest.values.storage == BOUNDS
         self.forest.budget += 50_000
-        while self.n_waiting:
-            first = self.pop()
+        while self.waiting.size:
+            first = (<Candidate*>self.candidate_buffer.block)[heap_pop(&self.waiting).value]
             if first.cost >= self.forest.ceiling() or (bounded and self.forest.budget < 0):
                 break
             if first.exact:
@@ -64,13 +63,13 @@ cdef class Ranking:
         return (<Candidate*>self.found_buffer.block)[base].cost - self.forest.ranked(item, 0)
 
     cdef int accept(self, Candidate chosen, Derivations into) except -1 nogil:
-        cdef Candidate* found = <Candidate*>reserve(&self.found_buffer, (self.n_found + 1) * sizeof(Candidate))
+        cdef Candidate* found = <Candidate*>reserve(self, &self.found_buffer, (self.n_found + 1) * sizeof(Candidate))
         cdef int index = self.n_found, n_turns = 0, position, item
         cdef Turn* turns
         found[index] = chosen
         while found[index].base >= 0:
             index, n_turns = found[index].base, n_turns + 1
-        turns, index = <Turn*>reserve(&self.turn_buffer, n_turns * sizeof(Turn)), self.n_found
+        turns, index = <Turn*>reserve(self, &self.turn_buffer, n_turns * sizeof(Turn)), self.n_found
         for position in reversed(range(n_turns)):
             turns[position], index = found[index].turn, found[index].base
         self.forest.derive(into, turns, n_turns)
@@ -89,34 +88,9 @@ cdef class Ranking:
         return 0
 
     cdef int push(self, Candidate candidate) except -1 nogil:
-        cdef Candidate* heap = <Candidate*>reserve(&self.heap_buffer, (self.n_waiting + 1) * sizeof(Candidate))
-        cdef int place = self.n_waiting
-        while place and precedes(&candidate, heap + (place - 1) // 2):
-            heap[place] = heap[(place - 1) // 2]
-            place = (place - 1) // 2
-        heap[place] = candidate
-        self.n_waiting += 1
-        return 0
-
-    cdef Candidate pop(self) noexcept nogil:
-        cdef Candidate* heap = <Candidate*>self.heap_buffer.block
-        self.n_waiting -= 1
-        cdef Candidate first = heap[0], last = heap[self.n_waiting]
-        cdef int place = 0, child = 1
-        while child < self.n_waiting:
-            child += child + 1 < self.n_waiting and precedes(heap + child + 1, heap + child)
-            if not precedes(heap + child, &last):
-                break
-            heap[place] = heap[child]
-            place, child = child, 2 * child + 1
-        heap[place] = last
-        return first
-
-
-cdef inline bint precedes(const Candidate* one, const Candidate* other) noexcept nogil:
-    """Ties are ordered by structure alone, so that bounds and exact charts give one order."""
-    if one.cost != other.cost:
-        return one.cost < other.cost
-    if one.base != other.base:
-        return one.base < other.base
-    return one.turn.position < other.turn.position
+        """Ties are ordered by structure alone, so that bounds and exact charts give one order."""
+        cdef uint64_t tie = <uint64_t>(candidate.base + 1) << 32 | <uint64_t>(candidate.turn.position + 1)
+        cdef size_t place = self.n_candidates
+        (<Candidate*>reserve(self, &self.candidate_buffer, (place + 1) * sizeof(Candidate)))[place] = candidate
+        self.n_candidates += 1
+        return heap_push(self, &self.waiting, candidate.cost, tie, place)

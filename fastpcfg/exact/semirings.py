@@ -1,6 +1,5 @@
 """The choice between the kernels for dense and for sparse charts, and the tables that each needs."""
 
-import math
 from bisect import bisect_right
 from functools import cached_property
 from typing import Any
@@ -8,20 +7,17 @@ from typing import Any
 import numpy as np
 
 from fastpcfg import limits
-from fastpcfg.arrays import Floats, Ints, ints
+from fastpcfg.arrays import Flags, Floats, ints
 from fastpcfg.exact import cells
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.closures import Costs, cycles
 from fastpcfg.grammar.compile.network import Network
 from fastpcfg.grammar.compile.regular import build_recurrence, linear_side
 from fastpcfg.grammar.compile.schedule import Schedule, build_schedule
-from fastpcfg.kernels.chart_reader import ChartReader, Derivations, TermsByParent
+from fastpcfg.kernels.chart_reader import ChartReader, Derivation, Derivations, TermsByParent
 from fastpcfg.kernels.graphs import group, reachable
 from fastpcfg.kernels.inputs import Batch, Probes
 from fastpcfg.kernels.vector import lanes, trellis
-
-# A log probability, a tree's codes, the lexicon entries at its leaves, and the items built.
-Derivation = tuple[float, bytes, bytes, int]
 
 # Steps to a nat in 16-bit bounds, and the longest sentences whose costs usually fit in them.
 FINE_SCALE = 128
@@ -51,11 +47,11 @@ def has_dense_charts(network: Network) -> bool:
     return sorted(shares)[len(shares) // 2] > 0.1
 
 
-class Semiring:
-    """What the engines of both semirings share. Tables are built on first use."""
+class SemiringTables:
+    """What both semirings share. Tables are built on first use. `bars` is as `cells.CellTables` takes it."""
 
-    def __init__(self, costs: Costs, visible: Ints) -> None:
-        self.costs, self.network, self.visible = costs, costs.network, visible
+    def __init__(self, costs: Costs, bars: Flags) -> None:
+        self.costs, self.network, self.bars = costs, costs.network, bars
 
     @cached_property
     def dense(self) -> bool:
@@ -72,7 +68,7 @@ class Semiring:
 
     def suits_trellis(self, batch: Batch) -> bool:
         """For a batch that is sorted by length."""
-        is_chain = batch.size > 0 and batch.lexicon.arrays[3] is None and batch.crossed is None
+        is_chain = batch.size > 0 and batch.lexicon.end is None and batch.crossed is None
         return is_chain and self.is_linear_from(batch.length(batch.size - 1))
 
     @cached_property
@@ -84,14 +80,14 @@ class Semiring:
 
     def suits_lanes(self, batch: Batch) -> bool:
         # Lanes bar a crossed span to every symbol, which is too much if some are not constituents.
-        all_visible = len(self.visible) == self.network.rules.n_symbols
-        return batch.lexicon.arrays[3] is None and (batch.crossed is None or all_visible) and self.dense
+        suits_bars = batch.crossed is None or (len(self.bars) == 2 and bool(self.bars[1].all()))
+        return batch.lexicon.end is None and suits_bars and self.dense
 
     @cached_property
     def circuit(self) -> cells.CellTables:
         summing = self.costs.summing
         edges = self.costs.edges(closed=summing)
-        return cells.CellTables(self.network, edges, self.visible, limits.CHART_BYTES, summing)
+        return cells.CellTables(self.network, edges, self.bars, limits.CHART_BYTES, summing)
 
     @cached_property
     def schedule(self) -> Schedule:
@@ -125,11 +121,11 @@ class Semiring:
         return TermsByParent(self.network, self.costs.summing, self.costs.empty, *columns)
 
 
-class Viterbi(Semiring):
+class Viterbi(SemiringTables):
     """Best trees. Every kernel finds the same one, so the choice among them is only about speed."""
 
-    def __init__(self, costs: Costs, visible: Ints) -> None:
-        super().__init__(costs, visible)
+    def __init__(self, costs: Costs, bars: Flags) -> None:
+        super().__init__(costs, bars)
         self._spans_seen = 0
         self._programs: dict[int | None, lanes.LaneTables] = {}
 
@@ -154,18 +150,18 @@ class Viterbi(Semiring):
     def bounds_graph(self) -> TermsByParent:
         return self._graph(with_twins=True)
 
-    def best_trees(self, batch: Batch, bans: Ints | None = None) -> list[Derivation]:
+    def best_trees(self, batch: Batch) -> list[Derivation]:
         """For a batch that is sorted by length."""
-        if bans is None and self.suits_trellis(batch):
+        if self.suits_trellis(batch):
             return list(trellis.best_trees(self.recurrence, self.graph, batch))
-        if bans is not None or not self._uses_lanes(batch):
-            return list(cells.best_trees(self.circuit, self.graph, batch, bans))
+        if not self._uses_lanes(batch):
+            return list(cells.best_trees(self.circuit, self.graph, batch))
         short = bisect_right(range(batch.size), FINE_BOUNDS_TOKENS, key=batch.length)
         found = list(self._fill(FINE_SCALE, batch if short == batch.size else batch.part(0, short)))
         for index in range(short, batch.size):
             found += self._fill(self.scale_for(batch.length(index)), batch.part(index, index + 1))
         for index, derivation in enumerate(found):
-            if math.isnan(derivation[0]):
+            if derivation.is_undecided:
                 found[index] = self._fill(None, batch.part(index, index + 1))[0]
         return found
 
@@ -179,7 +175,7 @@ class Viterbi(Semiring):
             return (lanes.totals(self.scaled_program(0), batch) > -np.inf).tolist()
         return (cells.totals(self.circuit, batch) > -np.inf).tolist()
 
-    def forest(self, batch: Batch, exact: bool) -> ChartReader:
+    def reader(self, batch: Batch, exact: bool) -> ChartReader:
         """One sentence's chart. Unless `exact`, it may hold only bounds, or only useful spans."""
         if not exact and self.suits_trellis(batch):
             return trellis.forest(self.recurrence, self.graph, batch)
@@ -192,7 +188,7 @@ class Viterbi(Semiring):
         return forest
 
 
-class Sums(Semiring):
+class Sums(SemiringTables):
     """Sums over trees. A sentence that plain floating point cannot hold goes to the sparse kernel."""
 
     @cached_property
@@ -244,7 +240,7 @@ class Sums(Semiring):
         totals, table, _ = trellis.expectations(self.recurrence, batch, probes, True)
         return float(totals[0]), table
 
-    def forest(self, batch: Batch, every_node: bool = True) -> ChartReader:
+    def reader(self, batch: Batch, every_node: bool = True) -> ChartReader:
         """One sentence's inside chart, with every node's value, or else the root's and the operands'."""
         if self.suits_trellis(batch):
             return trellis.forest(self.recurrence, self.graph, batch)

@@ -8,13 +8,13 @@ from graphlib import TopologicalSorter
 import numpy as np
 
 from fastpcfg import limits
-from fastpcfg.arrays import Ints
+from fastpcfg.arrays import Flags
 from fastpcfg.exact import cells
 from fastpcfg.exact.semirings import Sums
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.closures import summed_costs
 from fastpcfg.grammar.compile.network import Network
-from fastpcfg.kernels.inputs import Batch
+from fastpcfg.kernels.inputs import Batch, LeafTable
 
 # Up to this, floating point is far nearer than 1/2 to the count.
 SMALL_COUNT = 2**30
@@ -23,14 +23,17 @@ SMALL_COUNT = 2**30
 class TreeCounter:
     """Sums with every weight 1. A large count is pieced together from its remainders."""
 
-    def __init__(self, network: Network, visible: Ints) -> None:
-        self.network, self.visible = network, visible
-        self.sums = Sums(summed_costs(network, np.ones(len(network.terms.weight))), visible)
+    def __init__(self, network: Network, bars: Flags) -> None:
+        self.network, self.bars = network, bars
+        self.sums = Sums(summed_costs(network, np.ones(len(network.terms.weight))), bars)
 
     def count(self, batch: Batch) -> int | float:
         if not batch.length(0):
             return self._empty_counts.get(self.network.empty[self.network.grammar.start_id], math.inf)
-        batch = batch.unweighted()
+        leaves = batch.lexicon
+        batch = batch.with_lexicon(
+            LeafTable(leaves.first, leaves.leaf, np.zeros(len(leaves.cost)), leaves.end)
+        )
         log_count = float(self.sums.totals(batch)[0])
         if log_count == math.inf:
             return math.inf
@@ -51,7 +54,7 @@ class TreeCounter:
         ways = np.zeros(self.network.size + 1, np.uint64)
         ways[list(self._empty_counts)] = [count % prime for count in self._empty_counts.values()]
         edges = terms.parent[kept], terms.child[kept], (ways[terms.before] * ways[terms.after])[kept]
-        return cells.CellTables(self.network, edges, self.visible, limits.CHART_BYTES, True, prime)
+        return cells.CellTables(self.network, edges, self.bars, limits.CHART_BYTES, True, prime)
 
     @cached_property
     def _empty_counts(self) -> dict[int, int]:

@@ -1,1 +1,5 @@
 """Parsing among the trees that pruning leaves."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,82 +1,81 @@
-"""The trees of one sentence that a latent model's pruning leaves."""
+"""The trees of one sentence that pruning leaves."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from fastpcfg.arrays import Floats
-from fastpcfg.forest.coarse import Pruning
-from fastpcfg.forest.forest import Weighed
-from fastpcfg.forest.hypergraph import WORD
-from fastpcfg.forest.model import BEST, SUMS, PrunedModel, why_no_chart
+from fastpcfg.arrays import Floats, Ints, ints
+from fastpcfg.forest.forest import Forest
+from fastpcfg.forest.hypergraph import WORD, Labelling
+from fastpcfg.parsing.answers import Abilities
 from fastpcfg.parsing.chart import Chart
 from fastpcfg.parsing.parse import Parse
-from fastpcfg.parsing.sentence import Sentence
+from fastpcfg.parsing.sentence import Label
 
 
-class LatentChart(Chart):
-    """Marginals are the mean over the model's grammars, and `logprob` is the first grammar's."""
+def chart_labels(labelling: Labelling) -> list[Label]:
+    return [label for label in dict.fromkeys(labelling.labels) if label is not None]
 
-    def __init__(self, model: PrunedModel, sentence: Sentence) -> None:
-        self._model, self._sentence, self.tokens = model, sentence, sentence.tokens
-        self.labels = [label for label in dict.fromkeys(model.labels) if label is not None]
 
-    @cached_property
-    def _weighed(self) -> Weighed | None:
-        def attempt(batch: Sequence[Sentence], pruning: Pruning) -> list[Weighed | None]:
-            weighed = self._model.weigh(batch, pruning._replace(fine=0))
-            return [weighed if weighed.posterior.any() else None]
+class ForestChart(Chart):
+    """For a forest of one sentence, with a tree.
 
-        return self._model.widening([self._sentence], SUMS, attempt)[0]
+    `total` gives the sentence's log probability, if the forest's scores are not shares of that.
+    """
 
-    @cached_property
-    def logprob(self) -> float:  # type: ignore[override]
-        return self._model.logprobs([self._sentence])[0]
+    def __init__(
+        self, forest: Forest, abilities: Abilities, total: Callable[[], float] | None = None
+    ) -> None:
+        super().__init__(forest.sentences[0].tokens, abilities)
+        self._forest, self._total, self._labels = forest, total, chart_labels(forest.labelling)
 
     @property
-    def error(self) -> str | None:  # type: ignore[override]
-        return None if self._weighed else why_no_chart(self._sentence)
+    def labels(self) -> Sequence[Label]:
+        return self._labels
+
+    def total(self) -> float:
+        return self._total() if self._total else float(self._forest.totals[0])
+
+    def _error(self) -> None:
+        return None
+
+    def _kbest(self) -> Iterator[Parse]:
+        return (parse for parse, _ in self._forest.ranked())
 
     @cached_property
-    def _tags(self) -> Floats:
-        """Posteriors by token and label."""
-        posteriors = np.zeros((len(self.tokens), len(self.labels)))
-        if self._weighed:
-            forest = self._weighed.forest
-            words = forest.edges[:, 0] == WORD
-            nodes = forest.head[words]
-            # Tags come first among both the symbols and the labels.
-            np.add.at(posteriors, (forest.start[nodes], forest.symbol[nodes]), self._weighed.posterior[words])
-            posteriors /= posteriors.sum(1, keepdims=True)
-        return posteriors
+    def _column_of_symbol(self) -> Ints:
+        return ints([self._label_ids.get(label, 0) for label in self._forest.labelling.labels])
 
-    @cached_property
-    def _marginals(self) -> Floats:
-        table, tokens = self._blank(len(self.labels)), np.arange(len(self.tokens))
-        table[tokens, tokens + 1] = self._tags
-        if self._weighed:
-            _, start, end, symbol, edge = self._weighed.brackets
-            column = np.array([self._label_ids.get(label, 0) for label in self._model.labels])
-            np.add.at(table, (start, end, column[symbol]), self._weighed.posterior[edge])
-        table.flags.writeable = False
+    def _tag_marginals(self) -> Floats:
+        graph, table = self._forest.graph, np.zeros((len(self.tokens), len(self.labels)))
+        words = graph.rule == WORD
+        nodes = graph.head[words]
+        places = graph.start[nodes], self._column_of_symbol[graph.symbol[nodes]]
+        np.add.at(table, places, self._forest.posteriors[words])
         return table
 
-    def marginals(self) -> Floats:
-        return self._marginals
+    def _marginals(self) -> Floats:
+        table, tokens, found = (
+            self._blank(len(self.labels)),
+            np.arange(len(self.tokens)),
+            self._forest.brackets,
+        )
+        table[tokens, tokens + 1] = self._tag_marginals()
+        places = found.start, found.end, self._column_of_symbol[found.symbol]
+        np.add.at(table, places, self._forest.posteriors[found.edge])
+        return table
 
-    def tag_posteriors(self) -> list[dict[Hashable, float]]:
-        return [
-            {label: share for label, share in zip(self.labels, row) if share} for row in self._tags.tolist()
-        ]
+    def _span_posteriors(self) -> Floats:
+        graph, table = self._forest.graph, self._blank(1)[:, :, 0]
+        np.add.at(table, (graph.start, graph.end), self._forest.labelled_visits())
+        return np.clip(table, 0, 1)
 
-    def kbest(self) -> Iterator[Parse]:
-        """The parser's own tree comes first, though this wider search may score a close rival higher."""
-        if not self._weighed:
-            return
-        best = self._model.kbest([self._sentence], 1, BEST)[0][0]
-        yield best
-        for parse in self._weighed.parses(0):
-            if parse.tree != best.tree:
-                yield replace(parse, logprob=min(parse.logprob, best.logprob))
+    def _count(self) -> int:
+        return self._forest.count()
+
+    def _sample(self, count: int, seed: int) -> list[Parse]:
+        return self._forest.sample(count, seed)
+
+    def _entropy(self) -> float:
+        return self._forest.entropy()

@@ -1,9 +1,9 @@
-"""From sentences to the forest that the latent grammars then weigh."""
+"""From sentences to the hypergraph of their likely edges, for a model to weigh."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,11 @@ from fastpcfg.forest.coarse_walk import build_forest
 from fastpcfg.forest.hypergraph import Hypergraph
 from fastpcfg.forest.lexicon import TagLexicon
 from fastpcfg.forest.masks import Masks, cell_masks
+from fastpcfg.forest.scorer import SpanScorer, TokenBatch
 from fastpcfg.forest.skeleton import Skeleton
-from fastpcfg.models.latent.network import SpanNetwork, features
-from fastpcfg.parsing.sentence import Sentence, likeliest
+from fastpcfg.parsing.sentence import Sentence, Tags, Token, Word, likeliest
 
-# The powers to which the network's odds are raised, beside the grammars. So is a word's probability
+# The powers to which the scorer's odds are raised, beside the grammars. So is a word's probability
 # under its tag, which keeps a common word to the tags that it was seen with.
 TAG_POWER = 0.5
 WORD_POWER = 0.6
@@ -44,12 +44,13 @@ class Words(NamedTuple):
     row: Ints
     weight: Singles
     reading: NDArray[np.intp]  # an index of `readings`
-    readings: list[Any]
+    readings: list[Word]
     logscale: Floats
 
-    @property
-    def has_alternatives(self) -> bool:
-        return len(self.readings) > len(self.logscale)
+    def chosen(self) -> list[Word] | None:
+        """The word of each, if any token has alternatives."""
+        has_alternatives = len(self.readings) > len(self.logscale)
+        return [self.readings[reading] for reading in self.reading.tolist()] if has_alternatives else None
 
 
 class Spans(NamedTuple):
@@ -65,18 +66,18 @@ class Spans(NamedTuple):
 class CoarsePass:
     skeleton: Skeleton
     lexicon: TagLexicon
-    network: SpanNetwork
+    scorer: SpanScorer
 
     def run(
         self, sentences: Sequence[Sentence], pruning: Pruning, generative: bool = False
     ) -> tuple[Hypergraph, Words]:
-        """If `generative`, the network only prunes, and edges carry no weight but the caller's."""
+        """If `generative`, the scorer only prunes, and edges carry no weight but the caller's."""
         skeleton, terminal_ids = self.skeleton, self.lexicon.word_classes.terminal_ids
         offsets = offsets_of([len(sentence.tokens) for sentence in sentences])
         texts = [likeliest(sentence.tokens) for sentence in sentences]
         tokens = [token for text in texts for token in text]
         terminals = np.array([terminal for text in texts for terminal in terminal_ids(text)], np.int32)
-        tag_logits, span_logits = self.network.logits(features(tokens, terminals, self.lexicon), offsets)
+        tag_logits, span_logits = self.scorer.score(TokenBatch(tokens, terminals, offsets, self.lexicon))
         readings = _Readings(tokens, terminals, tag_logits[:, : skeleton.tags], pruning.tags)
         for sentence, text, first in zip(sentences, texts, offsets.tolist()):
             if sentence.tags is not None:
@@ -85,7 +86,7 @@ class CoarsePass:
                 readings.add_alternatives(first, sentence.tokens, text, self.lexicon)
         words = readings.words(self.lexicon, generative)
         masks = cell_masks(sentences, skeleton)
-        # The network cannot close a span that the caller requires.
+        # The scorer cannot close a span that the caller requires.
         span_logits[masks.required] = np.maximum(span_logits[masks.required], 0.99 * pruning.spans)
         spans = Spans(span_logits, pruning.spans, 0 if generative else SPAN_POWER, masks)
         roots, nodes, edges, weight = build_forest(skeleton, words, offsets, spans, pruning.coarse)
@@ -97,15 +98,15 @@ class CoarsePass:
 class _Readings:
     """Each token as one word or as several, and for each of those the log weights of its tags."""
 
-    def __init__(self, tokens: list[Any], terminals: Ints, logits: Singles, gate: float) -> None:
+    def __init__(self, tokens: list[Word], terminals: Ints, logits: Singles, gate: float) -> None:
         self.words_read, self.terminals, self.gate = tokens, terminals, gate
         self.logits = logits - logits.max(1, keepdims=True)
         self.allowed = self.logits >= gate
         self.given = np.zeros(logits.shape)
-        self.alternatives: list[tuple[int, Any, int, float]] = []
+        self.alternatives: list[tuple[int, Word, int, float]] = []
         self.unrestricted = np.ones(len(tokens), bool)
 
-    def restrict_tags(self, first: int, tags: Sequence[Any], skeleton: Skeleton) -> None:
+    def restrict_tags(self, first: int, tags: Tags, skeleton: Skeleton) -> None:
         for token, choice in enumerate(tags, first):
             if choice is None:
                 continue
@@ -116,14 +117,15 @@ class _Readings:
                 if weight > 0:
                     self.allowed[token, skeleton.tag_ids[tag]] = True
                     self.given[token, skeleton.tag_ids[tag]] = np.log(weight)
-            # The network may doubt the caller's tags, but not rule them out.
+            # The scorer may doubt the caller's tags, but not rule them out.
             self.logits[token] = np.maximum(self.logits[token], -10)
 
     def add_alternatives(
-        self, first: int, tokens: Sequence[Any], text: Sequence[Any], lexicon: TagLexicon
+        self, first: int, tokens: Sequence[Token], text: Sequence[Word], lexicon: TagLexicon
     ) -> None:
         for at, token in enumerate(tokens):
-            for word, weight in token.items() if isinstance(token, dict) else ():
+            alternatives: Mapping[Word, float] = token if isinstance(token, dict) else {}
+            for word, weight in alternatives.items():
                 if weight > 0:
                     terminal = lexicon.word_classes.terminal_ids([*text[:at], word, *text[at + 1 :]])[at]
                     self.alternatives.append((first + at, word, terminal, np.log(weight)))
@@ -155,7 +157,7 @@ class _Readings:
             + bonus[reading]
             + self.given[token, tag]
         )
-        # The network and the lexicon together can rule out a tag that neither would alone.
+        # The scorer and the lexicon together can rule out a tag that neither would alone.
         evidence = self.logits[token, tag] + (emitted + prior) / 2
         kept = evidence - _greatest(evidence, token, size)[token] >= self.gate
         kept |= (reading >= size) | ~self.unrestricted[token]

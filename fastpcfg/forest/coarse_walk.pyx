@@ -11,7 +11,7 @@ from libc.string cimport memset
 
 from fastpcfg.kernels.interrupt cimport tick
 from fastpcfg.kernels.edges cimport STAY, WORD, Edge, power_of_two
-from fastpcfg.kernels.memory cimport Buffer, release, reserve
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
 
 import numpy as np
 
@@ -49,7 +49,7 @@ cdef inline Py_ssize_t cell_at(Py_ssize_t start, Py_ssize_t end) noexcept nogil:
 
 
 @cython.final
-cdef class CoarseWalk:
+cdef class CoarseWalk(Scratch):
     cdef const int32_t[:, ::1] pair_ids, pair_rules
     cdef const int32_t[::1] parent, unary_offsets, chain_offsets, chains
     cdef const float[::1] probability, stay
@@ -80,14 +80,6 @@ cdef class CoarseWalk:
     cdef float spare_weight
     cdef double spare_posterior
     cdef long long work
-
-    def __dealloc__(self):
-        release(&self.cell_room)
-        release(&self.item_room)
-        release(&self.split_room)
-        release(&self.node_room)
-        release(&self.edge_room)
-        release(&self.weight_room)
 
     cdef int open_cell(self, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
         """Weighs the phrase symbols that the cell may hold, and counts them."""
@@ -209,7 +201,9 @@ cdef class CoarseWalk:
         if not opened and end - start > 1:
             return 0
         self.check_size(self.item_count * sizeof(CoarseItem))
-        self.items = <CoarseItem*>reserve(&self.item_room, (self.item_count + 2 * self.symbols + 1) * sizeof(CoarseItem))
+        self.items = <CoarseItem*>reserve(
+            self, &self.item_room, (self.item_count + 2 * self.symbols + 1) * sizeof(CoarseItem)
+        )
         if end - start == 1:
             self.add_tag_items(self.first_token + start)
         else:
@@ -235,8 +229,8 @@ cdef class CoarseWalk:
 
     cdef int add_edge(self, Edge edge, float weight, double posterior) except -1 nogil:
         self.check_size(self.edge_count * EDGE_BYTES)
-        (<Edge*>reserve(&self.edge_room, (self.edge_count + 1) * sizeof(Edge)))[self.edge_count] = edge
-        (<float*>reserve(&self.weight_room, (self.edge_count + 1) * sizeof(float)))[self.edge_count] = weight
+        (<Edge*>reserve(self, &self.edge_room, (self.edge_count + 1) * sizeof(Edge)))[self.edge_count] = edge
+        (<float*>reserve(self, &self.weight_room, (self.edge_count + 1) * sizeof(float)))[self.edge_count] = weight
         self.edge_count += 1
         posterior = max(posterior, 1e-300)
         if edge.rule != WORD:
@@ -312,9 +306,8 @@ cdef class CoarseWalk:
                 self.open_cell(start, end)
                 scale = ldexp(1, (self.find_splits(start, end) if end - start > 1 else 0) - cell.exponent)
             item.node, edges_before, self.spare_posterior = self.node_count, self.edge_count, -1
-            (<CoarseNode*>reserve(&self.node_room, (self.node_count + 1) * sizeof(CoarseNode)))[self.node_count] = CoarseNode(
-                item.symbol, start, end, self.edge_count
-            )
+            nodes = <CoarseNode*>reserve(self, &self.node_room, (self.node_count + 1) * sizeof(CoarseNode))
+            nodes[self.node_count] = CoarseNode(item.symbol, start, end, self.edge_count)
             self.node_count += 1
             if k >= cell.upper:
                 self.offer_unary_edges(cell, item)
@@ -330,8 +323,8 @@ cdef class CoarseWalk:
         cdef Py_ssize_t start, end, k, first_edge = self.edge_count
         cdef Cell* whole
         cdef Edge* edge
-        self.cells = <Cell*>reserve(&self.cell_room, cell_at(0, self.length + 1) * sizeof(Cell))
-        self.splits = <Split*>reserve(&self.split_room, self.length * sizeof(Split))
+        self.cells = <Cell*>reserve(self, &self.cell_room, cell_at(0, self.length + 1) * sizeof(Cell))
+        self.splits = <Split*>reserve(self, &self.split_room, self.length * sizeof(Split))
         self.item_count = 0
         for end in range(1, self.length + 1):
             for start in range(end - 1, -1, -1):

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastpcfg.arrays import Flags, Ints, offsets_of
-from fastpcfg.errors import FastpcfgError
 from fastpcfg.forest.skeleton import Skeleton
 from fastpcfg.parsing.sentence import Sentence, Span
-from fastpcfg.parsing.spans import cell_count, crossing
+from fastpcfg.parsing.spans import cell_count, crossing, unknown_label
 
 FREE = -1
 CLOSED = 0
@@ -53,5 +52,5 @@ def _has_span(span: Span, skeleton: Skeleton) -> Flags:
     if len(span) == 2:
         return np.array(list(map(bool, skeleton.cell_labels)))
     if span[0] not in skeleton.labels:
-        raise FastpcfgError(f"the span {span!r} has a label that the model lacks")
+        raise unknown_label(span)
     return np.array([span[0] in labels for labels in skeleton.cell_labels])

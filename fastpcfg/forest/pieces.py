@@ -1,10 +1,10 @@
 """A tree for a sentence that is too long for one chart, or that the skeleton cannot derive."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 from fastpcfg.parsing.parse import Parse
-from fastpcfg.parsing.sentence import Sentence
+from fastpcfg.parsing.sentence import Sentence, Token
 from fastpcfg.trees.tree import Tree
 
 
@@ -16,7 +16,7 @@ def halves(sentence: Sentence) -> list[Sentence]:
     return [Sentence(tokens[part], tags and tags[part]) for part in (slice(cut), slice(cut, size))]
 
 
-def _cost_of_cut(token: Any) -> int:
+def _cost_of_cut(token: Token) -> int:
     return 0 if token in (".", "?", "!", "。") else 1 if token in (",", ";", ":") else 2
 
 
@@ -25,10 +25,11 @@ def joined(parses: Sequence[Parse]) -> Parse:
     tokens = [token for parse in parses for token in parse.tokens]
     trees = [parse.tree for parse in parses if parse.tree is not None]
     if len(trees) < len(parses):
-        return Parse(tokens, error=next(parse.error for parse in parses if parse.error))
+        return replace(next(parse for parse in parses if parse.tree is None), tokens=tokens)
     return Parse(
         tokens,
         Tree(trees[0].label, [child for tree in trees for child in tree.children]),
         sum(parse.logprob for parse in parses),
         items=sum(parse.items for parse in parses),
+        in_pieces=True,
     )

@@ -1,12 +1,5 @@
-from collections.abc import Iterator
-from typing import Any, final
+from fastpcfg.arrays import Floats, Singles
+from fastpcfg.forest.hypergraph import Hypergraph
 
-import numpy as np
-from numpy.typing import NDArray
-
-def thin(forest: Any, posterior: NDArray[np.float32], threshold: float) -> NDArray[np.float32]: ...
-
-@final
-class Decoder:
-    def __init__(self, forest: Any, skeleton: Any, scores: NDArray[np.float64]) -> None: ...
-    def ranked(self, sentence: int) -> Iterator[tuple[float, NDArray[np.int32], NDArray[np.int32]]]: ...
+def thin(graph: Hypergraph, posterior: Singles, threshold: float) -> Singles: ...
+def inside_outside(graph: Hypergraph, scores: Floats) -> tuple[Floats, Floats]: ...

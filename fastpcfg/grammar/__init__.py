@@ -1,1 +1,5 @@
 """Grammars as users write them: files, analysis, and compiling to rule tables."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,7 +1,8 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from fastpcfg.kernels.inputs cimport Words
-from fastpcfg.kernels.memory cimport Buffer
+from fastpcfg.kernels.item_table cimport ItemTable
+from fastpcfg.kernels.memory cimport Buffer, Scratch
 from fastpcfg.kernels.values cimport Values
 
 
@@ -43,7 +44,7 @@ cdef struct Turn:
     int position, rank
 
 
-cdef class Derivations:
+cdef class Derivations(Scratch):
     cdef Buffer code_buffer, entry_buffer, mark_buffer
     cdef size_t n_codes, n_entries
     cdef readonly int size
@@ -51,14 +52,15 @@ cdef class Derivations:
     cdef int finish(self, double logprob, int64_t items) except -1 nogil
 
 
-cdef class ChartReader:
+cdef class ChartReader(Scratch):
     cdef TermsByParent graph
     cdef Values values
     cdef Words words
     cdef Visit top
     cdef object owner
-    cdef Buffer item_buffer, edge_buffer, table_buffer, stack_buffer, path_buffer
-    cdef int n_items, n_edges, table_bits, depth, path_length
+    cdef Buffer item_buffer, edge_buffer, stack_buffer, path_buffer
+    cdef ItemTable table
+    cdef int n_items, n_edges, depth, path_length
     cdef long long budget, work
     cdef readonly int64_t items
     cdef uint64_t random

@@ -1,8 +1,19 @@
 from collections.abc import Iterator
+from typing import final
 
 from fastpcfg.arrays import Floats, Ints
 
-Derivation = tuple[float, bytes, bytes, int]
+@final
+class Derivation:
+    items: int
+    @property
+    def logprob(self) -> float: ...
+    @property
+    def codes(self) -> bytes: ...
+    @property
+    def entries(self) -> bytes: ...
+    @property
+    def is_undecided(self) -> bool: ...
 
 class TermsByParent:
     size: int
@@ -23,7 +34,7 @@ class TermsByParent:
 
 class Derivations:
     def __len__(self) -> int: ...
-    def __getitem__(self, index: int) -> Derivation: ...
+    def __getitem__(self, index: int, /) -> Derivation: ...
     def __iter__(self) -> Iterator[Derivation]: ...
 
 class ChartReader:

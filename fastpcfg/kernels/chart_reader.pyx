@@ -5,19 +5,21 @@ each item that it visits, and makes an edge's cost exact only while it could sti
 Costs lie on a grid and ties go to the lowest choice, so every kernel's chart gives the same tree.
 """
 
-from libc.math cimport INFINITY, NAN, exp
-from libc.string cimport memset
+cimport cython
+from libc.math cimport INFINITY, NAN, exp, isnan
 
 from fastpcfg.kernels.codes cimport CLOSE_CODE, LEAF_CODE
 from fastpcfg.kernels.inputs cimport double_pointer, entry_end, int_pointer, on_grid
 from fastpcfg.kernels.interrupt cimport tick
-from fastpcfg.kernels.memory cimport release, reserve
+from fastpcfg.kernels.item_table cimport NO_ITEM, claim_item, clear_items
+from fastpcfg.kernels.memory cimport reserve
 from fastpcfg.kernels.random cimport uniform
 from fastpcfg.kernels.values cimport BOUNDS, LINEAR, SATURATED, bound_of, cost_of
 
 import numpy as np
 
 from fastpcfg import limits
+from fastpcfg.errors import LimitError
 
 cdef enum:
     NONE = -1
@@ -51,24 +53,34 @@ cdef class TermsByParent:
         self.empty_cost, self.empty_symbol = double_pointer(empty_cost), int_pointer(empty_symbol)
 
 
-cdef class Derivations:
-    """Trees as codes, each with the lexicon entries at its leaves.
+@cython.final
+@cython.no_gc
+cdef class Derivation:
+    """A tree as the bytes of its codes and of the lexicon entries at its leaves, both C ints.
 
-    A log probability of -inf says that there is no tree, and NaN that the chart could not tell.
+    Without a tree, `logprob` is -inf. `items` is how many the search built.
     """
 
-    def __dealloc__(self):
-        release(&self.code_buffer)
-        release(&self.entry_buffer)
-        release(&self.mark_buffer)
+    cdef readonly double logprob
+    cdef readonly bytes codes, entries
+    cdef public int64_t items
+
+    @property
+    def is_undecided(self):
+        """Whether the chart's numbers were too coarse to tell, so that an exact chart must."""
+        return isnan(self.logprob)
+
+
+cdef class Derivations(Scratch):
+    """A list of them that a kernel can add to without the GIL. It marks an undecided one by NaN."""
 
     cdef int put(self, int code) except -1 nogil:
-        (<int*>reserve(&self.code_buffer, (self.n_codes + 1) * sizeof(int)))[self.n_codes] = code
+        (<int*>reserve(self, &self.code_buffer, (self.n_codes + 1) * sizeof(int)))[self.n_codes] = code
         self.n_codes += 1
         return 0
 
     cdef int finish(self, double logprob, int64_t items) except -1 nogil:
-        cdef Mark* marks = <Mark*>reserve(&self.mark_buffer, (self.size + 2) * sizeof(Mark))
+        cdef Mark* marks = <Mark*>reserve(self, &self.mark_buffer, (self.size + 2) * sizeof(Mark))
         marks[0] = Mark(0, 0, 0, 0)
         self.size += 1
         marks[self.size] = Mark(self.n_codes, self.n_entries, logprob, items)
@@ -77,38 +89,32 @@ cdef class Derivations:
     def __len__(self):
         return self.size
 
+    def __iter__(self):
+        return iter([self[index] for index in range(self.size)])
+
     def __getitem__(self, int index):
-        """The tree's log probability, its codes and entries as bytes of C ints, and the items built."""
         if not 0 <= index < self.size:
             raise IndexError
-        cdef Mark* mark = <Mark*>self.mark_buffer.block + index
-        return (
-            mark[1].logprob,
-            self.code_buffer.block[mark.codes * sizeof(int):mark[1].codes * sizeof(int)],
-            self.entry_buffer.block[mark.entries * sizeof(int):mark[1].entries * sizeof(int)],
-            mark[1].items,
-        )
+        cdef const Mark* before = <Mark*>self.mark_buffer.block + index
+        cdef const Mark* own = before + 1
+        cdef Derivation found = Derivation.__new__(Derivation)
+        found.logprob, found.items = own.logprob, own.items
+        found.codes = self.code_buffer.block[before.codes * sizeof(int):own.codes * sizeof(int)]
+        found.entries = self.entry_buffer.block[before.entries * sizeof(int):own.entries * sizeof(int)]
+        return found
 
 
-cdef class ChartReader:
+cdef class ChartReader(Scratch):
     """One sentence's chart, and the items of it that have been looked into. Not for two threads at once."""
 
     def __cinit__(self, TermsByParent graph, owner=None):
         self.graph, self.owner = graph, owner
 
-    def __dealloc__(self):
-        release(&self.item_buffer)
-        release(&self.edge_buffer)
-        release(&self.table_buffer)
-        release(&self.stack_buffer)
-        release(&self.path_buffer)
-
     cdef int attach(self, const Values* values, const Words* words, int64_t items) except -1 nogil:
         self.values, self.words, self.items = values[0], words[0], items
         self.n_items = self.n_edges = self.depth = 0
         self.top = Visit(self.graph.root if words.length else self.graph.empty_root, 0, words.length)
-        self.table_bits = 9
-        memset(reserve(&self.table_buffer, sizeof(int) << 9), 0xFF, sizeof(int) << 9)
+        clear_items(self, &self.table, 9)
         # Past this, as in a flood of ties, filling an exact chart is the quicker way.
         self.budget = 50_000 + items * (4 + words.length // 8) // 32
         return 0
@@ -125,22 +131,16 @@ cdef class ChartReader:
 
     cdef int find(self, int node, int start, int end) except -1 nogil:
         """The number of an item, whose edges are listed on first use."""
-        cdef int* slot = slot_of(self, node, start, end)
-        cdef int index, first_edge = self.n_edges
+        cdef int* known = claim_item(self, &self.table, node, start, end)
+        cdef int first_edge = self.n_edges
         cdef ReadItem* items
-        if slot[0] != NONE:
-            return slot[0]
-        self.add_edges(node, start, end)
-        items = <ReadItem*>reserve(&self.item_buffer, (self.n_items + 1) * sizeof(ReadItem))
-        items[self.n_items] = ReadItem(node, start, end, first_edge, self.n_edges - first_edge, 0)
-        slot[0] = self.n_items
-        self.n_items += 1
-        if 2 * self.n_items > 1 << self.table_bits:
-            self.table_bits += 2
-            memset(reserve(&self.table_buffer, sizeof(int) << self.table_bits), 0xFF, sizeof(int) << self.table_bits)
-            for index in range(self.n_items):
-                slot_of(self, items[index].node, items[index].start, items[index].end)[0] = index
-        return self.n_items - 1
+        if known[0] == NO_ITEM:
+            self.add_edges(node, start, end)
+            items = <ReadItem*>reserve(self, &self.item_buffer, (self.n_items + 1) * sizeof(ReadItem))
+            items[self.n_items] = ReadItem(node, start, end, first_edge, self.n_edges - first_edge, 0)
+            known[0] = self.n_items
+            self.n_items += 1
+        return known[0]
 
     cdef int add_edges(self, int node, int start, int end) except -1 nogil:
         cdef const Values* values = &self.values
@@ -161,7 +161,7 @@ cdef class ChartReader:
                 last = first + 1
         else:
             first, last = self.graph.first[node], self.graph.first[node + 1]
-        edges = <Choice*>reserve(&self.edge_buffer, (<size_t>self.n_edges + last - first) * sizeof(Choice))
+        edges = <Choice*>reserve(self, &self.edge_buffer, (<size_t>self.n_edges + last - first) * sizeof(Choice))
         self.budget -= (last - first) * (1 if left != NONE else 2 + (end - start) // 4)
         tick(&self.work, 10 * (last - first))
         if not exact and left == NONE:
@@ -269,7 +269,7 @@ cdef class ChartReader:
 
         The path is then its items, each before its children.
         """
-        cdef Visit* stack = <Visit*>reserve(&self.stack_buffer, 5 * sizeof(Visit))
+        cdef Visit* stack = <Visit*>reserve(self, &self.stack_buffer, 5 * sizeof(Visit))
         cdef Visit at
         cdef int size = 1, index, rank, choice, label
         cdef double cost = 0
@@ -277,7 +277,7 @@ cdef class ChartReader:
         self.path_length = 0
         while size:
             size -= 1
-            stack = <Visit*>reserve(&self.stack_buffer, (size + 4) * sizeof(Visit))
+            stack = <Visit*>reserve(self, &self.stack_buffer, (size + 4) * sizeof(Visit))
             at = stack[size]
             if at.node == NONE:
                 into.put(CLOSE_CODE)
@@ -294,18 +294,18 @@ cdef class ChartReader:
                     rank = self.draw(index)
                 elif self.ranked(index, rank) == INFINITY:
                     return into.finish(NAN, self.items)
-                (<int*>reserve(&self.path_buffer, (self.path_length + 1) * sizeof(int)))[self.path_length] = index
+                (<int*>reserve(self, &self.path_buffer, (self.path_length + 1) * sizeof(int)))[self.path_length] = index
                 rank += (<ReadItem*>self.item_buffer.block)[index].first_edge
                 choice = (<Choice*>self.edge_buffer.block)[rank].choice
             self.path_length += 1
             if self.path_length == LARGEST_TREE:
                 with gil:
-                    raise MemoryError(f"the tree has over {LARGEST_TREE:,} nodes")
+                    raise LimitError(f"the tree has over {LARGEST_TREE:,} nodes")
             tick(&self.work, 50)
             if self.graph.first_leaf <= at.node < self.graph.first_product:
                 cost += self.words.cost[choice]
                 into.put(LEAF_CODE)
-                (<int*>reserve(&into.entry_buffer, (into.n_entries + 1) * sizeof(int)))[into.n_entries] = choice
+                (<int*>reserve(into, &into.entry_buffer, (into.n_entries + 1) * sizeof(int)))[into.n_entries] = choice
                 into.n_entries += 1
             elif self.graph.first_product <= at.node <= self.graph.last_product:
                 stack[size] = Visit(self.graph.right[at.node - self.graph.first_product], choice, at.end)
@@ -398,16 +398,3 @@ cdef int bound_terms(
 cdef inline int push(Visit* top, int node, int start, int end) noexcept nogil:
     top[0] = Visit(node, start, end)
     return node != NONE
-
-
-cdef inline int* slot_of(ChartReader forest, int node, int start, int end) noexcept nogil:
-    cdef int* table = <int*>forest.table_buffer.block
-    cdef ReadItem* item
-    cdef uint64_t key = <uint64_t>node << 32 ^ <uint64_t>start << 16 ^ end
-    cdef size_t slot = key * 0x9E3779B97F4A7C15ULL >> (64 - forest.table_bits)
-    while table[slot] != NONE:
-        item = <ReadItem*>forest.item_buffer.block + table[slot]
-        if item.node == node and item.start == start and item.end == end:
-            break
-        slot = (slot + 1) & ((<size_t>1 << forest.table_bits) - 1)
-    return table + slot

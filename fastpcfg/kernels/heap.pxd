@@ -1,10 +1,13 @@
-"""A priority queue of integers, least key first."""
+"""A priority queue of integers: the least key first, and among equal keys the least `tie`."""
 
-from fastpcfg.kernels.memory cimport Buffer, reserve
+from libc.stdint cimport uint64_t
+
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
 
 
 cdef struct Keyed:
     double key
+    uint64_t tie
     size_t value
 
 
@@ -13,14 +16,19 @@ cdef struct Heap:
     size_t size
 
 
-cdef inline int heap_push(Heap* heap, double key, size_t value) except -1 nogil:
-    cdef Keyed* entries = <Keyed*>reserve(&heap.buffer, (heap.size + 1) * sizeof(Keyed))
+cdef inline bint precedes(const Keyed* one, const Keyed* other) noexcept nogil:
+    return (one.key < other.key) | ((one.key == other.key) & (one.tie < other.tie))
+
+
+cdef inline int heap_push(Scratch owner, Heap* heap, double key, uint64_t tie, size_t value) except -1 nogil:
+    cdef Keyed* entries = <Keyed*>reserve(owner, &heap.buffer, (heap.size + 1) * sizeof(Keyed))
+    cdef Keyed new = Keyed(key, tie, value)
     cdef size_t place = heap.size
     heap.size += 1
-    while place and key < entries[(place - 1) // 2].key:
+    while place and precedes(&new, entries + (place - 1) // 2):
         entries[place] = entries[(place - 1) // 2]
         place = (place - 1) // 2
-    entries[place] = Keyed(key, value)
+    entries[place] = new
     return 0
 
 
@@ -30,8 +38,8 @@ cdef inline Keyed heap_pop(Heap* heap) noexcept nogil:
     cdef size_t place = 0, child = 1
     heap.size -= 1
     while child < heap.size:
-        child += entries[child + 1].key < entries[child].key
-        if last.key <= entries[child].key:
+        child += precedes(entries + child + 1, entries + child)
+        if not precedes(entries + child, &last):
             break
         entries[place] = entries[child]
         place, child = child, 2 * child + 1

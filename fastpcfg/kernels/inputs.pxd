@@ -1,5 +1,7 @@
 from libc.math cimport ceil
 
+from fastpcfg.kernels.memory cimport Buffer, Scratch
+
 
 cdef struct Words:
     # One sentence. The word at position i has the lexicon's entries first[word[i]]:first[word[i] + 1].
@@ -9,21 +11,21 @@ cdef struct Words:
     const int* leaf
     const int* end  # NULL, but for a lattice, whose entries may span several positions
     const double* cost
-    const unsigned char* crossed  # NULL, or for each cell whether constituents are barred from it
+    const unsigned char* crossed  # NULL, or each cell's row of bars; by default 1 bars all constituents
 
 
 cdef class LeafTable:
-    cdef readonly object arrays
+    cdef readonly object first, leaf, cost, end
     cdef Words table
 
 
-cdef class Batch:
+cdef class Batch(Scratch):
     cdef readonly LeafTable lexicon
     cdef readonly int size
     cdef const int[::1] words
     cdef const int[::1] starts
     cdef readonly list crossed
-    cdef const unsigned char** crossed_cells
+    cdef Buffer crossed_cells  # a pointer for each sentence
     cdef Words sentence(self, int index) noexcept nogil
 
 

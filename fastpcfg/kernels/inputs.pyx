@@ -1,9 +1,14 @@
 """Sentences and questions in the form that every chart kernel takes."""
 
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdlib cimport calloc, free
+
+from fastpcfg.kernels.memory cimport reserve_zeroed
+
+from collections import namedtuple
 
 import numpy as np
+
+ProbeArrays = namedtuple("ProbeArrays", "first outer inner cost")
 
 # Costs for best trees are multiples of 1 / GRID; `on_grid` holds the same number.
 GRID = 2.0**36
@@ -33,31 +38,26 @@ cdef void* any_pointer(object array) except? NULL:
 
 
 cdef class LeafTable:
-    """For each word, the leaves that it can be and their costs."""
+    """Word w can be the leaves `first[w]:first[w + 1]`, each at a cost and, in a lattice, with an end."""
 
     def __init__(self, first, leaf, cost, end=None):
-        self.arrays = first, leaf, cost, end
+        self.first, self.leaf, self.cost, self.end = first, leaf, cost, end
         self.table.first, self.table.leaf = int_pointer(first), int_pointer(leaf)
         self.table.cost = double_pointer(cost)
         self.table.end = NULL if end is None else int_pointer(end)
 
 
-cdef class Batch:
+cdef class Batch(Scratch):
     """Sentence s is `words[starts[s]:starts[s + 1]]`. `crossed` holds an array or None for each."""
 
     def __init__(self, LeafTable lexicon, const int[::1] words, const int[::1] starts, list crossed=None):
         self.lexicon, self.words, self.starts, self.crossed = lexicon, words, starts, crossed
         self.size = starts.shape[0] - 1
         if crossed is not None:
-            self.crossed_cells = <const unsigned char**>calloc(self.size + 1, sizeof(void*))
-            if self.crossed_cells == NULL:
-                raise MemoryError
+            pointers = <void**>reserve_zeroed(self, &self.crossed_cells, self.size * sizeof(void*))
             for index, cells in enumerate(crossed):
                 if cells is not None:
-                    self.crossed_cells[index] = <const unsigned char*>any_pointer(cells)
-
-    def __dealloc__(self):
-        free(self.crossed_cells)
+                    pointers[index] = any_pointer(cells)
 
     def length(self, int index):
         return self.starts[index + 1] - self.starts[index]
@@ -66,20 +66,19 @@ cdef class Batch:
         crossed = None if self.crossed is None else self.crossed[first:stop]
         return Batch(self.lexicon, self.words, self.starts[first:stop + 1], crossed)
 
-    def unweighted(self):
-        first, leaf, cost, end = self.lexicon.arrays
-        return Batch(LeafTable(first, leaf, np.zeros(len(cost)), end), self.words, self.starts, self.crossed)
+    def with_lexicon(self, LeafTable lexicon):
+        return Batch(lexicon, self.words, self.starts, self.crossed)
 
     def blank_results(self, Probes probes, bint by_span):
         """Zeros for an outside pass to add to: the probes' columns, and the lexicon's entries."""
         spans = [self.length(0) + 1] * 2 if by_span else []
-        return np.zeros([*spans, probes.columns]), np.zeros(len(self.lexicon.arrays[1]))
+        return np.zeros([*spans, probes.columns]), np.zeros(len(self.lexicon.leaf))
 
     cdef Words sentence(self, int index) noexcept nogil:
         cdef Words words = self.lexicon.table
         words.length = self.starts[index + 1] - self.starts[index]
         words.word = &self.words[self.starts[index]] if words.length else NULL
-        words.crossed = self.crossed_cells[index] if self.crossed_cells != NULL else NULL
+        words.crossed = (<unsigned char**>self.crossed_cells.block)[index] if self.crossed_cells.size else NULL
         return words
 
 
@@ -91,6 +90,6 @@ cdef class Probes:
     """
 
     def __init__(self, first, outer, inner, cost):
-        self.arrays, self.columns = (first, outer, inner, cost), len(first) - 1
+        self.arrays, self.columns = ProbeArrays(first, outer, inner, cost), len(first) - 1
         self.first, self.outer, self.inner = int_pointer(first), int_pointer(outer), int_pointer(inner)
         self.cost = double_pointer(cost)

@@ -1,33 +1,34 @@
 """Scratch memory for kernels that run without the GIL."""
 
-from libc.stdlib cimport free, realloc
+from libc.string cimport memset
+
+
+cdef enum:
+    BUFFERS_OF_ONE_OWNER = 32
 
 
 cdef struct Buffer:
+    # All zeros until it is first reserved.
     char* block
     size_t size
+    int place  # among its owner's blocks
 
 
-cdef inline void* reserve(Buffer* buffer, size_t size) except NULL nogil:
-    """Grows a zero-initialized buffer to at least `size` bytes, keeping its contents."""
-    cdef char* block
-    if size >= buffer.size:
-        size = max(size + 1, buffer.size + buffer.size // 2)
-        block = <char*>realloc(buffer.block, size)
-        if block == NULL:
-            with gil:
-                raise MemoryError(f"no room for {size >> 20} MB of chart")
-        buffer.block, buffer.size = block, size
-    return buffer.block
+cdef class Scratch:
+    cdef char* blocks[BUFFERS_OF_ONE_OWNER]
+    cdef int n_blocks
+    cdef void* enlarge(self, Buffer* buffer, size_t size) except NULL nogil
 
 
-cdef inline void release(Buffer* buffer) noexcept nogil:
-    free(buffer.block)
-    buffer.block, buffer.size = NULL, 0
+cdef inline void* reserve(Scratch owner, Buffer* buffer, size_t size) except NULL nogil:
+    """Grows a buffer to at least `size` bytes, keeping its contents. It lasts as long as its owner."""
+    return <void*>buffer.block if size < buffer.size else owner.enlarge(buffer, size)
 
 
-cdef inline void* reserve_aligned(Buffer* buffer, size_t size) except NULL nogil:
+cdef inline void* reserve_zeroed(Scratch owner, Buffer* buffer, size_t size) except NULL nogil:
+    return memset(reserve(owner, buffer, size), 0, size)
+
+
+cdef inline void* reserve_aligned(Scratch owner, Buffer* buffer, size_t size) except NULL nogil:
     """Room for `size` bytes that starts on a cache line. Earlier contents are lost."""
-    if size + 64 >= buffer.size:
-        release(buffer)
-    return <void*>((<size_t>reserve(buffer, size + 64) + 63) & ~<size_t>63)
+    return <void*>((<size_t>reserve(owner, buffer, size + 64) + 63) & ~<size_t>63)

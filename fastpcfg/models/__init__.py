@@ -1,1 +1,5 @@
-"""The bundled English model."""
+"""The kinds of model, and the bundled English one."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

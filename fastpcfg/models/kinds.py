@@ -1,76 +1,157 @@
-"""The kinds of model that can be trained."""
+"""The kinds of model: how each is trained and loaded. A kind's own modules load when it is used."""
 
 import inspect
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, get_args
+from typing import NamedTuple
 
-from fastpcfg.errors import FastpcfgError, UnsupportedError
+from fastpcfg import trees as treebanks
+from fastpcfg.errors import FastpcfgError, ModelError, UnsupportedError
+from fastpcfg.files import StrPath
 from fastpcfg.parallel import Executor, Progress, no_progress
-from fastpcfg.trees.cleaning import words_only
+from fastpcfg.parsing.answers import Answer
+from fastpcfg.parsing.archive import Archive, require
+from fastpcfg.parsing.model import Model
+from fastpcfg.parsing.model_file import Stored, read_archive
+from fastpcfg.parsing.options import Options, check_option_names, simple_type
+from fastpcfg.trees.tree import Tree
 
-if TYPE_CHECKING:
-    from fastpcfg.parsing.model import Model
-    from fastpcfg.trees.tree import Tree
-
-# Each module has `train(trees, *, threads, seed, progress, ...)`. One that can resume a killed
-# run also takes `checkpoint`, the path of a file to keep its state in. One that can work on a
-# cluster takes `executor`.
-KINDS = {
-    "plain": "fastpcfg.models.plain",
-    "markov": "fastpcfg.models.markov.training",
-    "latent": "fastpcfg.models.latent.training.product",
-    "left-corner": "fastpcfg.models.left_corner.training",
-    "lexicalized": "fastpcfg.models.lexicalized.training.estimation",
-    "loglinear": "fastpcfg.models.loglinear.training.variants",
-    "combined": "fastpcfg.models.combined.training",
-    "tig": "fastpcfg.models.tig.training",
-}
+ENGLISH_MODEL = os.path.join(os.path.dirname(__file__), "english.model")
 DEFAULT_KIND = "latent"
 
 _COMMON = ("trees", "threads", "seed", "progress", "executor")
 
 
-def options_of(kind: str) -> dict[str, type]:
-    """The options that are this kind's own, and the type that each takes from a command line."""
-    if kind not in KINDS:
-        raise FastpcfgError(f"{kind!r} is not a kind of model; choose from {', '.join(KINDS)}")
-    parameters = inspect.signature(import_module(KINDS[kind]).train).parameters
-    return {name: _simple_type(parameters[name].annotation) for name in parameters if name not in _COMMON}
+class Kind(NamedTuple):
+    """`model` is its class as `module:name`, and `trainer` the module with its `train`.
+
+    That takes `(trees, *, threads, seed, progress)` and the kind's own options. One that can resume a
+    killed run also takes `checkpoint`, a path, and one that can work on a cluster takes `executor`.
+    A kind that `has_base` keeps another model in its archive's part "base", and `from_archive` gets it.
+    """
+
+    name: str
+    model: str
+    trainer: str | None = None
+    has_base: bool = False
+
+    @property
+    def model_class(self) -> type[Model]:
+        module, _, name = self.model.partition(":")
+        return getattr(import_module(module), name)
+
+    @property
+    def answers(self) -> frozenset[Answer]:
+        return self.model_class.answers
+
+    @property
+    def searches(self) -> Mapping[str, type[Options]]:
+        return self.model_class.searches
+
+    @property
+    def train(self) -> Callable[..., Model]:
+        return import_module(str(self.trainer)).train
+
+    @property
+    def options(self) -> dict[str, type]:
+        """Its own options for training, and what each is read as from a command line."""
+        parameters = inspect.signature(self.train).parameters
+        return {name: simple_type(parameters[name].annotation) for name in parameters if name not in _COMMON}
+
+    def check_options(self, names: Iterable[str]) -> None:
+        check_option_names(f"a {self.name} model", names, self.options)
+
+    def check_takes_executor(self) -> None:
+        if "executor" not in inspect.signature(self.train).parameters:
+            raise UnsupportedError(
+                f"a {self.name} model trains in one process; a latent model can use a cluster"
+            )
 
 
-def _simple_type(annotation: Any) -> type:
-    choices = get_args(annotation) or (annotation,)
-    return next((kind for kind in (bool, float, int) if kind in choices), str)
+_TABLE = [
+    Kind("grammar", "fastpcfg.exact.model:GrammarModel"),
+    Kind("plain", "fastpcfg.exact.model:GrammarModel", "fastpcfg.models.plain"),
+    Kind("markov", "fastpcfg.exact.model:GrammarModel", "fastpcfg.models.markov.training"),
+    Kind("latent", "fastpcfg.models.latent.model:LatentModel", "fastpcfg.models.latent.training.product"),
+    Kind(
+        "left-corner",
+        "fastpcfg.models.left_corner.model:LeftCornerModel",
+        "fastpcfg.models.left_corner.training",
+    ),
+    Kind(
+        "lexicalized",
+        "fastpcfg.models.lexicalized.model:LexicalizedModel",
+        "fastpcfg.models.lexicalized.training.estimation",
+    ),
+    Kind(
+        "loglinear",
+        "fastpcfg.models.loglinear.model:LogLinearModel",
+        "fastpcfg.models.loglinear.training.variants",
+    ),
+    Kind("loglinear-rules", "fastpcfg.exact.model:GrammarModel"),
+    Kind("combined", "fastpcfg.models.combined.model:CombinedModel", "fastpcfg.models.combined.training"),
+    Kind("tig", "fastpcfg.models.tig.model:TigModel", "fastpcfg.models.tig.training"),
+    Kind("tag", "fastpcfg.models.adjoining.model:WrittenModel"),
+    Kind("reranked", "fastpcfg.reranking.model:RerankedModel", has_base=True),
+    Kind("reranker", "fastpcfg.reranking.reranker:Reranker"),
+]
+KINDS = {kind.name: kind for kind in _TABLE}
+TRAINED_KINDS = [kind.name for kind in _TABLE if kind.trainer]
 
 
-def check_options(kind: str, names: Iterable[str]) -> None:
-    known = options_of(kind)
-    for name in names:
-        if name not in known:
-            raise FastpcfgError(f"a {kind} model has no option {name!r}; it has {', '.join(known) or 'none'}")
-
-
-def check_takes_executor(kind: str) -> None:
-    if "executor" not in inspect.signature(import_module(KINDS[kind]).train).parameters:
-        raise UnsupportedError(f"a {kind} model trains in one process; a latent model can use a cluster")
+def trained_kind(name: str) -> Kind:
+    if name not in TRAINED_KINDS:
+        raise FastpcfgError(f"{name!r} is not a kind of model; choose from {', '.join(TRAINED_KINDS)}")
+    return KINDS[name]
 
 
 def train(
-    trees: Iterable["Tree"],
+    trees: Iterable[Tree],
     kind: str = DEFAULT_KIND,
     threads: int = 1,
     seed: int = 0,
     progress: Progress = no_progress,
     executor: Executor | None = None,
-    **options: Any,
-) -> "Model":
+    **options: object,
+) -> Model:
     """A model of the given kind, from trees with a tag over every word. Empty elements are removed."""
-    check_options(kind, options)
+    chosen = trained_kind(kind)
+    chosen.check_options(options)
     if executor is not None:
-        check_takes_executor(kind)
+        chosen.check_takes_executor()
         options["executor"] = executor
-    trees = [tree for tree in words_only(trees) if tree is not None]
+    trees = [tree for tree in treebanks.words_only(trees) if tree is not None]
     if not trees:
         raise FastpcfgError("there are no trees to train on")
-    return import_module(KINDS[kind]).train(trees, threads=threads, seed=seed, progress=progress, **options)
+    return chosen.train(trees, threads=threads, seed=seed, progress=progress, **options)
+
+
+def unpacked(archive: Archive) -> Stored:
+    """The reverse of `Stored.packed`."""
+    name = archive.value("kind", str)
+    require(name in KINDS, f"its kind, {name[:40]!r}, is unknown to this release; upgrade fastpcfg")
+    kind, own = KINDS[name], archive.part("model")
+    if not kind.has_base:
+        return kind.model_class.from_archive(own)
+    base = own.part("base").value("kind", str)
+    require(base not in (name, "reranker"), "its base is a reranker")
+    return kind.model_class.from_archive(own, unpacked(own.part("base")))  # type: ignore[call-arg]
+
+
+def load_stored(path: StrPath) -> Stored:
+    archive = read_archive(path)
+    try:
+        return unpacked(archive)
+    except (FastpcfgError, RecursionError) as error:
+        raise ModelError(f"{path} is not a usable model: {error}") from None
+
+
+def load_model(path: StrPath) -> Model:
+    model = load_stored(path)
+    if not isinstance(model, Model):
+        raise UnsupportedError(
+            "this reranker was trained on another parser's lists, and has no parser of its own; "
+            "give it lists with `fastpcfg rerank apply`, or train a reranked model without --lists"
+        )
+    return model

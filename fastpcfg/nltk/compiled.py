@@ -12,9 +12,8 @@ import numpy as np
 
 from fastpcfg import limits
 from fastpcfg.errors import LimitError
-from fastpcfg.exact.lexicon import Encoded
 from fastpcfg.exact.model import GrammarModel
-from fastpcfg.exact.semirings import Derivation
+from fastpcfg.exact.readout import Readout
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.kernels.interrupt import within
 from fastpcfg.nltk.cycle_free import cycle_free_trees
@@ -28,21 +27,20 @@ from fastpcfg.parsing.sentence import Sentence
 from fastpcfg.trees.tree import Tree
 
 
-class _QuietModel(GrammarModel):
+class _QuietReadout(Readout):
     """Spends no time on why a sentence has no tree, since NLTK's interface cannot say."""
 
-    def finish(self, sentence: Sentence, derivation: Derivation, encoded: Encoded | None = None) -> Parse:
-        if derivation[0] == -math.inf:
-            return Parse(sentence.tokens)
-        return super().finish(sentence, derivation, encoded)
+    def failure(self, sentence: Sentence, items: int) -> Parse:
+        return Parse(sentence.tokens)
 
 
 class Compiled:
     """Its methods take tokens that the grammar `covers`."""
 
     def __init__(self, grammar: Grammar) -> None:
-        self.grammar, self.model = grammar, _QuietModel(grammar)
-        self._search = self.model.search("exact")
+        self.grammar, self.model = grammar, GrammarModel(grammar)
+        self.model.readout = _QuietReadout(self.model.engine)
+        self._decoder = self.model.decoder()
         self.covers = frozenset(grammar.terminals).issuperset
 
     @cached_property
@@ -60,18 +58,18 @@ class Compiled:
     def _sentence(self, tokens: list[Any]) -> Sentence:
         sentence = Sentence(tokens)
         if tokens and (error := refusal(self.model, sentence)):
-            raise LimitError(error)
+            raise error
         return sentence
 
     def best_tree(self, tokens: list[Any]) -> Tree | None:
-        tree = self._search([self._sentence(tokens)])[0].tree
+        tree = self._decoder.best([self._sentence(tokens)])[0].tree
         return self._with_zeros.best_tree(tokens) if tree is None and self._with_zeros else tree
 
     def best_parses(self, sentences: Iterable[list[Any] | None], max_time: float | None) -> Iterator[Parse]:
         """In batches. A sentence that `best_tree` must look at again gets an error, as None does."""
-        for batch in batches(self.model, sentences):
+        for batch in batches(self.model, sentences):  # type: ignore[arg-type]
             try:
-                parses = within(max_time, run_batch, self._search, batch)
+                parses = within(max_time, run_batch, self._decoder.best, batch)
             except TimeoutError as fault:
                 parses = [Parse([], error=str(fault))] * len(batch)
             for parse in parses:
@@ -79,7 +77,7 @@ class Compiled:
 
     def ranked_trees(self, tokens: list[Any]) -> Iterator[Tree]:
         """Lazily, best first. An endless list is cut off by an error, before it fills the memory."""
-        chart, nodes = self.model.chart(self._sentence(tokens)), 0
+        chart, nodes = self._decoder.chart(self._sentence(tokens)), 0
         for parse in chart.kbest():
             assert parse.tree
             yield parse.tree
@@ -95,11 +93,11 @@ class Compiled:
 
     def finite_trees(self, tokens: list[Any]) -> Iterator[Tree]:
         """Lazily, all trees; of infinitely many, those that do not go round a cycle twice."""
-        endless = self._is_endless(self.model.chart(self._sentence(tokens)))
-        return cycle_free_trees(self.model, tokens) if endless else self.ranked_trees(tokens)
+        endless = self._is_endless(self._decoder.chart(self._sentence(tokens)))
+        return cycle_free_trees(self.model.engine, tokens) if endless else self.ranked_trees(tokens)
 
     def _is_endless(self, chart: Chart) -> bool:
-        network = self.model.network
+        network = self.model.engine.network
         return bool(network.empties or network.on_cycle.any()) and chart.count() == math.inf
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
-from fastpcfg.exact.model import GrammarModel
+from fastpcfg.exact.engine import Engine
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.parsing.sentence import Sentence
 from fastpcfg.trees.tree import CLOSE, LEAF, Tree, from_codes
@@ -15,9 +15,9 @@ from fastpcfg.trees.tree import CLOSE, LEAF, Tree, from_codes
 Item = tuple[int, int, int]
 
 
-def cycle_free_trees(model: GrammarModel, tokens: list[Any]) -> Iterator[Tree]:
+def cycle_free_trees(engine: Engine, tokens: list[Any]) -> Iterator[Tree]:
     """Lazily, each tree in which no node repeats an ancestor's rule on the same span."""
-    expansions = _expansions(model, tokens)
+    expansions = _expansions(engine, tokens)
     codes = array("i")
     # Choices not yet tried: how many codes to keep, the next code, and a linked list of what is left to do.
     choices: list[tuple[int, int, Any]] = []
@@ -31,7 +31,7 @@ def cycle_free_trees(model: GrammarModel, tokens: list[Any]) -> Iterator[Tree]:
                     agenda = LEAF if child[0] < 0 else (child, above), agenda  # type: ignore[assignment]
                 choices.append((len(codes), item[0], agenda))
 
-    expand((model.grammar.start_id, 0, len(tokens)), frozenset(), None)
+    expand((engine.grammar.start_id, 0, len(tokens)), frozenset(), None)
     while choices:
         kept, code, agenda = choices.pop()
         codes[kept:] = array("i", [code])
@@ -41,13 +41,13 @@ def cycle_free_trees(model: GrammarModel, tokens: list[Any]) -> Iterator[Tree]:
         if agenda:
             expand(agenda[0][0], agenda[0][1], agenda[1])
         else:
-            yield from_codes(codes, model.labels, tokens)
+            yield from_codes(codes, engine.labels, tokens)
 
 
-def _expansions(model: GrammarModel, tokens: list[Any]) -> Callable[[Item], list[tuple[int, list[Item]]]]:
+def _expansions(engine: Engine, tokens: list[Any]) -> Callable[[Item], list[tuple[int, list[Item]]]]:
     """A function from an item to each rule and children that the chart has for it."""
-    grammar, words = model.grammar, list(model.lexicon.terminals(tokens))
-    forest = model.viterbi.forest(model.lexicon.batch([Sentence(tokens)]), exact=True)
+    grammar, words = engine.grammar, list(engine.lexicon.terminals(tokens))
+    forest = engine.viterbi.reader(engine.lexicon.batch([Sentence(tokens)]), exact=True)
     rules_of: dict[int, list[tuple[int, list[int]]]] = {}
     for (lhs, *rhs), rule in grammar.rule_ids.items():
         if grammar.weights[rule]:
@@ -58,7 +58,7 @@ def _expansions(model: GrammarModel, tokens: list[Any]) -> Callable[[Item], list
         if symbol < 0:
             return end == start + 1 and words[start] == ~symbol
         if start == end:
-            return bool(model.network.empty[symbol] != NONE)
+            return bool(engine.network.empty[symbol] != NONE)
         return forest.cost(symbol, start, end) < math.inf
 
     def cuts(rhs: list[int], start: int, end: int) -> list[list[Item]]:

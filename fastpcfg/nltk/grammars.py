@@ -3,8 +3,9 @@
 from nltk.grammar import CFG, PCFG, Nonterminal, ProbabilisticProduction, Production
 
 from fastpcfg.errors import GrammarError
-from fastpcfg.grammar.grammar import SLACK, Grammar
+from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.grammar.rules import Draft, Terminal
+from fastpcfg.grammar.table import SLACK
 
 
 def grammar_from_nltk(grammar: CFG) -> Grammar:

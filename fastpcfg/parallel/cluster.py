@@ -6,14 +6,13 @@ import pickle
 import threading
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from fastpcfg.errors import FastpcfgError
-from fastpcfg.parallel import Executor, Job, Result, Shared, submit_ahead
+from fastpcfg.parallel.threads import Executor, Job, Result, Shared, submit_ahead
 
 JOBS_AHEAD = 3  # for each worker
 VALUES_KEPT = 4  # by each worker
@@ -48,6 +47,8 @@ def remote_map(
     executor: Executor,
     width: int,
 ) -> Iterator[Result]:
+    from concurrent.futures import ThreadPoolExecutor  # slow to import, and most runs never get here
+
     if isinstance(executor, ThreadPoolExecutor):
         yield from submit_ahead(executor, partial(function, shared), jobs, JOBS_AHEAD * width)
         return

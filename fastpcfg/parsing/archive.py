@@ -2,16 +2,13 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fastpcfg.arrays import Ints
 from fastpcfg.errors import ModelError
-
-if TYPE_CHECKING:
-    from fastpcfg.grammar.grammar import Grammar
 
 Value = TypeVar("Value")
 
@@ -94,28 +91,3 @@ def _check_symbol(symbol: Hashable) -> None:
 def _restore_symbol(value: Any) -> Hashable:
     require(not isinstance(value, dict), "a symbol is malformed")
     return tuple(map(_restore_symbol, value)) if isinstance(value, list) else value
-
-
-def grammar_to_archive(grammar: "Grammar") -> Archive:
-    archive = Archive(
-        {"start": grammar.start_id, "weighted": grammar.weighted},
-        {"lhs": grammar.lhs, "offsets": grammar.offsets, "rhs": grammar.rhs, "weights": grammar.weights},
-    )
-    archive.put_symbols("symbols", grammar.symbols)
-    archive.put_symbols("terminals", grammar.terminals)
-    return archive
-
-
-def grammar_from_archive(archive: Archive) -> "Grammar":
-    from fastpcfg.grammar.grammar import Grammar
-
-    return Grammar.from_arrays(
-        archive.symbols("symbols"),
-        archive.symbols("terminals"),
-        archive.value("start", int),
-        archive.array("lhs", np.int32),
-        archive.array("offsets", np.int32),
-        archive.array("rhs", np.int32),
-        archive.array("weights", np.float64),
-        archive.value("weighted", bool),
-    )

@@ -1,38 +1,60 @@
 """Cutting a stream of sentences into batches, and keeping one sentence's fault from the others."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from fastpcfg.errors import FastpcfgError
+from fastpcfg.errors import FastpcfgError, LimitError
+from fastpcfg.parsing.answers import EVERYTHING, Answer
+from fastpcfg.parsing.decoder import Decoder
 from fastpcfg.parsing.model import Model
 from fastpcfg.parsing.parse import Parse
-from fastpcfg.parsing.sentence import Lattice, Sentence, checked
+from fastpcfg.parsing.sentence import Given, Lattice, Sentence, checked
+from fastpcfg.parsing.spans import crossing_pair
 
 Result = TypeVar("Result")
 
-# Larger batches hold more sentences of like length, which kernels parse side by side.
-BATCH_SENTENCES = 512
 BATCH_TOKENS = 16_384
 
 EMPTY = "the sentence is empty"
 
 
-def refusal(model: Model, sentence: Sentence) -> str | None:
-    """Why a well-formed sentence is not worth a chart."""
-    length = len(sentence.tokens)
+def too_many_tokens(length: int, limit: int) -> LimitError:
+    return LimitError(f"the sentence has {length:,} tokens, and the limit is {limit:,}")
+
+
+def refusal(model: Model, sentence: Sentence) -> FastpcfgError | None:
+    """Why a well-formed sentence is not for the model's decoder."""
+    tokens, length = sentence.tokens, len(sentence.tokens)
     if length > model.max_tokens and length > (limit := model.token_limit(sentence)):
-        return f"the sentence has {length:,} tokens, and the limit is {limit:,}"
+        return too_many_tokens(length, limit)
     if not length and not model.derives_empty:
-        return EMPTY
-    if type(sentence.tokens) is Lattice and not model.takes_lattices:
-        raise model.unsupported("parse a lattice")
+        return FastpcfgError(EMPTY)
+    if model.answers is not EVERYTHING and not sentence.is_plain():
+        if type(tokens) is Lattice:
+            model.abilities.check(Answer.LATTICES)
+        given = {
+            Answer.SPANS: sentence.has_spans(),
+            Answer.TAGS: sentence.tags is not None,
+            Answer.ALTERNATIVES: dict in map(type, tokens),
+        }
+        if lacking := [answer for answer in given if given[answer] and answer not in model.answers]:
+            return model.abilities.refusal(lacking[0])
+    if sentence.require and (pair := crossing_pair(sentence.require)):
+        return FastpcfgError(f"the required spans {pair[0]} and {pair[1]} cross")
     # A grammar's words may be any values, but a trained model would take these for unknown words.
-    if length and type(first := sentence.tokens[0]) in (tuple, bytes) and model.kind != "grammar":
-        return f"the token {first!r} is not a string; give words as strings, and their tags as tags="
+    if length and type(first := tokens[0]) in (tuple, bytes) and model.kind != "grammar":
+        return FastpcfgError(
+            f"the token {first!r} is not a string; give words as strings, and their tags as tags="
+        )
     return None
 
 
-def batches(model: Model, sentences: Iterable[Any], threads: int = 1) -> Iterator[list[Sentence | Parse]]:
+def batches(
+    model: Model,
+    sentences: Iterable[Given | FastpcfgError],
+    threads: int = 1,
+    most: int = Decoder.batch_sentences,
+) -> Iterator[list[Sentence | Parse]]:
     """Checked sentences, and a failed Parse in the place of each that is refused.
 
     A stream's batches start small, so that the first answer needs only the first sentence.
@@ -41,7 +63,7 @@ def batches(model: Model, sentences: Iterable[Any], threads: int = 1) -> Iterato
         raise FastpcfgError("expected sentences, not a string: use parse_text for running text")
     size = 1
     if isinstance(sentences, Sequence):
-        size = min(BATCH_SENTENCES, 1 + len(sentences) // (1 if threads == 1 else 4 * threads))
+        size = min(most, 1 + len(sentences) // (1 if threads == 1 else 4 * threads))
     batch: list[Sentence | Parse] = []
     tokens = 0
     for given in sentences:
@@ -49,33 +71,41 @@ def batches(model: Model, sentences: Iterable[Any], threads: int = 1) -> Iterato
             if isinstance(given, FastpcfgError):  # what a reader gives for a line that it cannot take
                 raise given
             sentence = checked(given)
-            error = refusal(model, sentence)
-            batch.append(Parse(sentence.tokens, error=error) if error else sentence)
-        except FastpcfgError as fault:
-            batch.append(Parse([], error=str(fault)))
+            fault = refusal(model, sentence)
+            batch.append(Parse.failed(sentence.tokens, fault) if fault else sentence)
+        except FastpcfgError as malformed:
+            batch.append(Parse.failed([], malformed))
         tokens += len(batch[-1].tokens)
         if len(batch) >= size or tokens >= BATCH_TOKENS:
             yield batch
             batch, tokens = [], 0
             if not isinstance(sentences, Sequence):
-                size = min(2 * size, BATCH_SENTENCES)
+                size = min(2 * size, most)
     if batch:
         yield batch
 
 
 def run_batch(
-    function: Callable[[Sequence[Sentence]], list[Result]], batch: list[Sentence | Parse]
-) -> list[Result | Parse]:
+    function: Callable[[Sequence[Sentence]], list[Result]],
+    batch: Sequence[Sentence | Parse],
+    fatal: tuple[type[Exception], ...] = (),
+) -> Sequence[Result | Parse]:
     """The function's results, and a failed Parse for each sentence that is refused or makes it raise."""
     sentences = [item for item in batch if isinstance(item, Sentence)]
+    results: Sequence[Result | Parse]
     try:
-        results: list[Any] = function(sentences) if sentences else []
+        results = function(sentences) if sentences else []
+    except fatal:
+        raise
     except (FastpcfgError, MemoryError) as fault:
         if len(sentences) == 1:
-            results = [Parse(sentences[0].tokens, error=str(fault) or "out of memory")]
+            results = [Parse.failed(sentences[0].tokens, fault)]
         else:
             half = len(sentences) // 2
-            results = run_batch(function, [*sentences[:half]]) + run_batch(function, [*sentences[half:]])
+            results = [
+                *run_batch(function, sentences[:half], fatal),
+                *run_batch(function, sentences[half:], fatal),
+            ]
     if len(sentences) == len(batch):
         return results
     answers = iter(results)

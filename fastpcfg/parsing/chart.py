@@ -2,130 +2,225 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from fastpcfg import limits
-from fastpcfg.arrays import Floats
+from fastpcfg import limits, trees
+from fastpcfg.arrays import Floats, kernel_seed
 from fastpcfg.errors import FastpcfgError, LimitError, UnsupportedError
+from fastpcfg.parsing.answers import Abilities, Answer
+from fastpcfg.parsing.minimum_risk import Posteriors, minimum_risk_tree
 from fastpcfg.parsing.parse import Parse
+from fastpcfg.parsing.sentence import Label, Lattice, Token
 from fastpcfg.trees.tree import Tree
 
 if TYPE_CHECKING:
     from fastpcfg.grammar.rules import Rule
 
+Reordering = Callable[[Iterator[Parse]], Iterator[Parse]]
+
 
 class Chart(ABC):
-    """Each answer is worked out when it is first asked for.
+    """All the trees of one sentence. Each answer is worked out when it is first asked for.
 
-    `logprob` is the log of the sum over the sentence's trees. Without any it is -inf, and `error`
-    says why. `labels` names the last axis of `marginals()`.
+    Past a limit, `error` says so, `logprob` is NaN, and the other calls raise LimitError.
     """
 
-    tokens: Sequence[Any]
-    labels: Sequence[Hashable]
-    logprob: float
-    error: str | None
+    # A subclass has `_name` for each call `name` that its model's abilities declare.
     tags_every_word = True
 
-    @abstractmethod
-    def marginals(self) -> Floats:
-        """The expected number of nodes by start, end and label, tags included."""
+    def __init__(self, tokens: Sequence[Token], abilities: Abilities) -> None:
+        self.tokens, self._abilities = tokens, abilities
+        self._reorderings: list[Reordering] = []
+
+    @property
+    def labels(self) -> Sequence[Label]:
+        """The names of the last axis of `marginals()`."""
+        return ()
+
+    @cached_property
+    def logprob(self) -> float:
+        """The log of the sum over the trees: -inf without any, and NaN past a limit."""
+        try:
+            return self.total()
+        except (LimitError, MemoryError):
+            return math.nan
+
+    @cached_property
+    def error(self) -> str | None:
+        """None, or why there is no tree, or which limit the sentence is past."""
+        try:
+            return self._error()
+        except (LimitError, MemoryError) as fault:
+            return str(fault) or "out of memory"
 
     @abstractmethod
-    def tag_posteriors(self) -> list[dict[Hashable, float]]:
-        """For each token, the probability of each label that stands directly and only over it."""
+    def total(self) -> float:
+        """As `logprob`, but past a limit it raises LimitError."""
 
-    @abstractmethod
     def kbest(self) -> Iterator[Parse]:
         """The distinct trees, lazily, best first."""
+        self._abilities.check(Answer.KBEST)
+        parses = self._kbest()
+        for reorder in self._reorderings:
+            parses = reorder(parses)
+        return parses
 
-    def marginal(self, label: Hashable, start: int, end: int) -> float:
+    def reordered(self, reorder: Reordering) -> Self:
+        """Passes `kbest` through the function from now on, for a decoder whose best tree is its own."""
+        self._reorderings.append(reorder)
+        return self
+
+    def marginals(self) -> Floats:
+        """The expected number of nodes by start, end and label, tags included."""
+        self._abilities.check(Answer.MARGINALS)
+        span_table_shape(len(self.tokens), len(self.labels))
+        return self._kept_marginals
+
+    @cached_property
+    def _kept_marginals(self) -> Floats:
+        table = self._marginals()
+        table.setflags(write=False)
+        return table
+
+    def marginal(self, label: Label, start: int, end: int) -> float:
         """The expected number of nodes with this label over tokens[start:end]."""
+        self._abilities.check(Answer.MARGINALS)
         if not 0 <= start <= end <= len(self.tokens):
             raise FastpcfgError(f"({start}, {end}) is not a span of the sentence's {len(self.tokens)} tokens")
         return self._marginal(self._label_ids[label], start, end) if label in self._label_ids else 0.0
 
-    def _marginal(self, label: int, start: int, end: int) -> float:
-        return float(self.marginals()[start, end, label])
+    def span_posteriors(self) -> Floats:
+        """The probability that each span is a constituent of any label, by start and end."""
+        self._abilities.check(Answer.MARGINALS)
+        span_table_shape(len(self.tokens), 2)
+        return self._span_posteriors()
 
-    @cached_property
-    def _label_ids(self) -> dict[Hashable, int]:
-        return {label: index for index, label in enumerate(self.labels)}
+    def tag_posteriors(self) -> list[dict[Label, float]]:
+        """For each token, the probability of each label that stands directly and only over it."""
+        self._abilities.check(Answer.TAG_POSTERIORS)
+        return self._tag_posteriors()
 
     def tag_marginals(self) -> Floats:
         """`tag_posteriors` as an array by token and label."""
-        table = np.zeros((len(self.tokens), len(self.labels)))
-        for row, posteriors in zip(table, self.tag_posteriors()):
-            row[[self._label_ids[label] for label in posteriors]] = list(posteriors.values())
-        return table
-
-    def span_posteriors(self) -> Floats:
-        """The probability that each span is a constituent of any label, by start and end."""
-        return np.minimum(self.marginals().sum(axis=2), 1)
+        self._abilities.check(Answer.TAG_POSTERIORS)
+        return self._tag_marginals()
 
     def mbr(self, threshold: float = 0.5, labelled: bool = True) -> Tree | None:
         """The tree with the greatest sum, over its brackets, of posterior minus threshold."""
-        from fastpcfg.parsing.minimum_risk import minimum_risk_tree
-
+        self._abilities.check(Answer.MARGINALS)
         if math.isnan(threshold):
             raise FastpcfgError("the threshold is NaN")
-        return None if self.error else minimum_risk_tree(self, threshold, labelled)
+        span_table_shape(len(self.tokens), len(self.labels))
+        if self._error():
+            return None
+        if isinstance(self.tokens, Lattice):
+            raise UnsupportedError("minimum-risk decoding needs one sentence, not a lattice")
+        best = next(self.kbest()).tree
+        if best is None or not self.tokens:
+            return best
+        spans = None if labelled else self.span_posteriors()
+        posteriors = Posteriors(self.labels, self.marginals(), self.tag_posteriors(), spans)
+        return minimum_risk_tree(best, posteriors, threshold, self.tags_every_word)
 
     def count(self) -> int | float:
         """The exact number of trees, or math.inf."""
-        raise self._unsupported("count trees")
+        self._abilities.check(Answer.COUNT)
+        return self._count()
 
     def sample(self, count: int = 1, seed: int | None = None) -> list[Parse]:
         """Trees drawn independently from the posterior."""
-        raise self._unsupported("sample trees")
+        self._abilities.check(Answer.SAMPLE)
+        if count < 0:
+            raise FastpcfgError(f"cannot draw {count} trees")
+        return self._sample(count, kernel_seed(seed))
 
     def entropy(self) -> float:
         """Of the posterior over trees, in nats."""
-        raise self._unsupported("give the entropy over trees")
+        self._abilities.check(Answer.ENTROPY)
+        return self._entropy()
 
     def expected_counts(self) -> dict["Rule", float]:
         """How often each rule is used in a tree of the sentence, on average. Unused rules are left out."""
-        raise self._unsupported("give expected rule counts")
-
-    def _unsupported(self, action: str) -> UnsupportedError:
-        return UnsupportedError(f"this kind of model cannot {action}; a markov model or a grammar can")
+        self._abilities.check(Answer.RULE_COUNTS)
+        return self._expected_counts()
 
     def draw(self) -> str:
         """A triangle of marginals with the best tree marked. Without a tree, the constituents found."""
-        from fastpcfg.trees.chart_picture import draw_chart
-
-        return draw_chart(*self._picture())
+        return trees.draw_chart(*self._picture())
 
     def svg(self) -> str:
-        from fastpcfg.trees.chart_picture import chart_svg
-
-        return chart_svg(*self._picture())
+        """The same as an SVG document."""
+        return trees.chart_svg(*self._picture())
 
     def _repr_svg_(self) -> str | None:
-        return self.svg() if 0 < len(self.tokens) <= limits.PICTURED_CHART_TOKENS else None
+        fits = 0 < len(self.tokens) <= limits.PICTURED_CHART_TOKENS
+        return self.svg() if fits and Answer.MARGINALS in self._abilities.answers else None
 
-    def _picture(self) -> tuple[Sequence[Any], Sequence[Hashable], Floats, Tree | None]:
-        from fastpcfg.trees.chart_picture import check_size
-
-        check_size(self.tokens)
-        if self.error:
+    def _picture(self) -> tuple[Sequence[Token], Sequence[Label], Floats, Tree | None]:
+        self._abilities.check(Answer.MARGINALS)
+        trees.check_chart_size(self.tokens)
+        if self._error():
             return self.tokens, self.labels, self._found(), None
         return self.tokens, self.labels, self.marginals(), next(self.kbest()).tree
 
-    def _found(self) -> Floats:
-        """As `marginals`, with 1 for each constituent that could be built."""
-        return self.marginals()
+    def __repr__(self) -> str:
+        return f"<Chart of {len(self.tokens):,} tokens>"
+
+    @cached_property
+    def _label_ids(self) -> dict[Label, int]:
+        return {label: index for index, label in enumerate(self.labels)}
 
     def _blank(self, columns: int) -> Floats:
         """Zeros by start, end and column."""
         return np.zeros(span_table_shape(len(self.tokens), columns))
 
-    def __repr__(self) -> str:
-        return f"<Chart of {len(self.tokens):,} tokens>"
+    @abstractmethod
+    def _error(self) -> str | None: ...
+
+    def _marginal(self, label: int, start: int, end: int) -> float:
+        return float(self.marginals()[start, end, label])
+
+    def _found(self) -> Floats:
+        """As `marginals`, with 1 for each constituent that could be built."""
+        return self.marginals()
+
+    def _tag_posteriors(self) -> list[dict[Label, float]]:
+        """A subclass has this or `_tag_marginals`, and gets the other."""
+        table = self._tag_marginals()
+        used = np.flatnonzero(table.any(axis=0)).tolist()
+        labels = [self.labels[column] for column in used]
+        return [{label: p for label, p in zip(labels, row.tolist()) if p} for row in table[:, used]]
+
+    def _tag_marginals(self) -> Floats:
+        table = np.zeros((len(self.tokens), len(self.labels)))
+        for row, posteriors in zip(table, self._tag_posteriors()):
+            row[[self._label_ids[label] for label in posteriors]] = list(posteriors.values())
+        return table
+
+    def _kbest(self) -> Iterator[Parse]:
+        raise NotImplementedError
+
+    def _marginals(self) -> Floats:
+        raise NotImplementedError
+
+    def _span_posteriors(self) -> Floats:
+        raise NotImplementedError
+
+    def _count(self) -> int | float:
+        raise NotImplementedError
+
+    def _sample(self, count: int, seed: int) -> list[Parse]:
+        raise NotImplementedError
+
+    def _entropy(self) -> float:
+        raise NotImplementedError
+
+    def _expected_counts(self) -> dict["Rule", float]:
+        raise NotImplementedError
 
 
 def span_table_shape(length: int, columns: int) -> tuple[int, int, int]:
@@ -136,34 +231,3 @@ def span_table_shape(length: int, columns: int) -> tuple[int, int, int]:
             f"and the limit is {limits.CHART_BYTES >> 20:,} MB"
         )
     return length + 1, length + 1, columns
-
-
-class EmptyChart(Chart):
-    """The chart of a sentence that was refused."""
-
-    labels = ()
-    logprob = -math.inf
-
-    def __init__(self, tokens: Sequence[Any], error: str) -> None:
-        self.tokens, self.error = tokens, error
-
-    def marginals(self) -> Floats:
-        return self._blank(0)
-
-    def tag_posteriors(self) -> list[dict[Hashable, float]]:
-        return [{} for _ in self.tokens]
-
-    def kbest(self) -> Iterator[Parse]:
-        return iter(())
-
-    def count(self) -> int:
-        return 0
-
-    def sample(self, count: int = 1, seed: int | None = None) -> list[Parse]:
-        return []
-
-    def entropy(self) -> float:
-        return 0.0
-
-    def expected_counts(self) -> dict["Rule", float]:
-        return {}

@@ -1,96 +1,93 @@
 """What a `Parser` asks of a model, whatever its kind."""
 
-import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from fastpcfg import limits
-from fastpcfg.errors import FastpcfgError, UnsupportedError
-from fastpcfg.files import StrPath
+from fastpcfg.errors import UnsupportedError
+from fastpcfg.parsing.answers import Abilities, Answer
+from fastpcfg.parsing.decoder import Decoder
+from fastpcfg.parsing.language_model import LanguageModel
+from fastpcfg.parsing.model_file import Stored
+from fastpcfg.parsing.options import Options, check_option_names
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.parsing.sentence import Sentence
 from fastpcfg.trees.tree import Tree
 
-if TYPE_CHECKING:
-    from fastpcfg.exact.language_model import LanguageModel
-    from fastpcfg.parsing.archive import Archive
-    from fastpcfg.parsing.chart import Chart
-
-# Parses a batch of checked sentences, from any thread. A sentence that fails gets a
-# Parse with an error; a FastpcfgError or MemoryError makes the parser retry one at a time.
-Search = Callable[[Sequence[Sentence]], list[Parse]]
-
-# A grammar has them all, and any other kind some of them.
-SEARCHES = ("exact", "two-pass", "astar", "uniform-cost", "coarse-to-fine", "beam", "best-first")
+FeatureFunctions = Iterable[Callable] | Mapping[str, Callable]
 
 
-class Model(ABC):
-    """Immutable, thread-safe and picklable. A kind overrides the calls that it can answer."""
+class Model(Stored):
+    """A grammar or a trained model, ready for `Parser`. It is immutable, thread-safe and picklable.
 
-    kind: str
-    searches: tuple[str, ...]  # the default first
+    A kind declares its `answers`, and its `searches` with the options of each, the default first.
+    """
+
+    answers: frozenset[Answer]
+    searches: Mapping[str, type[Options]]
     max_tokens = limits.SENTENCE_TOKENS
-    takes_lattices = False
-    derives_empty = False  # only then is it handed a sentence without tokens
 
     def __repr__(self) -> str:
         return f"<{self.kind} model: give it to fastpcfg.Parser, or save it>"
 
-    @abstractmethod
-    def search(self, name: str, **options: Any) -> Search:
-        """One of `searches`, ready to run."""
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities(f"a {self.kind} model", self.answers)
 
-    @abstractmethod
-    def to_archive(self) -> "Archive": ...
-
-    @classmethod
-    @abstractmethod
-    def from_archive(cls, archive: "Archive") -> Self:
-        """Raises ModelError unless every index is fit for a kernel."""
+    @property
+    def derives_empty(self) -> bool:
+        """Only then is it handed a sentence without tokens."""
+        return False
 
     def token_limit(self, sentence: Sentence) -> int:
-        """The most tokens that a sentence like this one may have."""
+        """The most tokens that a sentence like this one may have, if it has over `max_tokens`."""
         return self.max_tokens
 
-    def save(self, path: StrPath) -> None:
-        from fastpcfg.parsing.model_file import save_model
+    def search_named(self, search: str | None) -> str:
+        """The search, checked, or else the default."""
+        if search and search not in self.searches:
+            raise UnsupportedError(
+                f"a {self.kind} model has no search {search!r}; it has {', '.join(self.searches)}. "
+                "A markov model or a grammar has every search"
+            )
+        return search or next(iter(self.searches))
 
-        save_model(self, path)
+    def option_types(self, search: str | None = None) -> dict[str, type]:
+        """The search's options, and what each is read as from a command line."""
+        return self.searches[self.search_named(search)].types()
 
-    def with_features(self, functions: Any) -> "Model":
+    def decoder(self, search: str | None = None, **options: object) -> Decoder:
+        """One of `searches`, ready to run."""
+        search = self.search_named(search)
+        if options:
+            check_option_names(f"the {search} search", options, self.option_types(search))
+        return self._decoder(self.searches[search](**options))
+
+    @abstractmethod
+    def _decoder(self, options: Options) -> Decoder: ...
+
+    def kbest(self, sentences: Sequence[Sentence], k: int, **options: object) -> list[list[Parse]]:
+        """From 1 to k parses of each sentence, the best first. A failure is one parse with an error."""
+        return self.decoder(None, **options).kbest(sentences, k)
+
+    def with_features(self, functions: FeatureFunctions) -> "Model":
         """This model, with the user's feature functions that its reranker was trained with."""
         raise UnsupportedError(f"a {self.kind} model takes no feature functions; a reranked model does")
 
-    def recognize(self, sentence: Sentence) -> bool:
-        return self.search(self.searches[0])([sentence])[0].logprob > -math.inf
-
-    def chart(self, sentence: Sentence) -> "Chart":
-        raise self.unsupported("build a chart")
-
-    def logprobs(self, sentences: Sequence[Sentence]) -> list[float]:
-        return [self.chart(sentence).logprob for sentence in sentences]
-
     def tree_logprob(self, tree: Tree) -> float:
-        raise self.unsupported("score a given tree")
+        """The log probability of a tree and its words."""
+        self.abilities.check(Answer.TREE_PROBABILITY)
+        return self._tree_logprob(tree)
 
     @property
-    def language_model(self) -> "LanguageModel":
-        raise self.unsupported("give prefix probabilities")
+    def language_model(self) -> LanguageModel:
+        """Prefix probabilities, the next word's distribution and perplexity."""
+        self.abilities.check(Answer.PREFIXES)
+        return self._language_model
 
-    def unsupported(self, action: str) -> UnsupportedError:
-        return UnsupportedError(f"a {self.kind} model cannot {action}; a markov model or a grammar can")
+    def _tree_logprob(self, tree: Tree) -> float:
+        raise NotImplementedError
 
-
-def check_search_options(search: str, given: Iterable[str], known: Sequence[str] = ()) -> None:
-    for option in given:
-        if option not in known:
-            raise FastpcfgError(
-                f"the {search} search has no option {option}; it has {', '.join(known) or 'none'}"
-            )
-
-
-def check_breadth(breadth: object) -> None:
-    if not (isinstance(breadth, Real) and float(breadth) > 0):
-        raise FastpcfgError(f"breadth must be a number above 0, not {breadth!r}")
+    @property
+    def _language_model(self) -> LanguageModel:
+        raise NotImplementedError

@@ -8,35 +8,15 @@ import math
 import os
 import struct
 import zlib
-from importlib import import_module
-from typing import TYPE_CHECKING
+from abc import ABC, abstractmethod
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastpcfg import limits
-from fastpcfg.errors import FastpcfgError, LimitError, ModelError
+from fastpcfg.errors import LimitError, ModelError
 from fastpcfg.files import StrPath, replacing
 from fastpcfg.parsing.archive import Archive, require
-
-if TYPE_CHECKING:
-    from fastpcfg.parsing.model import Model
-
-KINDS = {
-    "grammar": "fastpcfg.exact.model:GrammarModel",
-    "plain": "fastpcfg.exact.model:GrammarModel",
-    "markov": "fastpcfg.exact.model:GrammarModel",
-    "left-corner": "fastpcfg.models.left_corner.model:LeftCornerModel",
-    "tig": "fastpcfg.models.tig.model:TigModel",
-    "tag": "fastpcfg.models.adjoining.written:WrittenModel",
-    "latent": "fastpcfg.models.latent.model:LatentModel",
-    "lexicalized": "fastpcfg.models.lexicalized.model:LexicalizedModel",
-    "loglinear": "fastpcfg.models.loglinear.model:LogLinearModel",
-    "loglinear-rules": "fastpcfg.exact.model:GrammarModel",
-    "combined": "fastpcfg.models.combined.model:CombinedModel",
-    "reranked": "fastpcfg.reranking.model:RerankedModel",
-    "reranker": "fastpcfg.reranking.reranker:Reranker",
-}
 
 VERSION = 1
 MAGIC = b"\x89fastpcfg\r\n\x00"
@@ -46,30 +26,28 @@ _ALIGNMENT = 64
 _DTYPES = {"|b1", "|i1", "|u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<u8", "<f2", "<f4", "<f8"}
 
 
-def model_to_archive(model: "Model") -> Archive:
-    """A model of any kind, ready to be written or to be nested in another."""
-    archive = Archive({"kind": model.kind})
-    archive.put("model", model.to_archive())
-    return archive
+class Stored(ABC):
+    """What a model file can hold. The table of kinds finds its class by `kind`."""
 
+    kind: str
 
-def model_from_archive(archive: Archive) -> "Model":
-    kind = archive.value("kind", str)
-    require(kind in KINDS, f"its kind, {kind[:40]!r}, is unknown to this release; upgrade fastpcfg")
-    module, _, name = KINDS[kind].partition(":")
-    return getattr(import_module(module), name).from_archive(archive.part("model"))
+    @abstractmethod
+    def to_archive(self) -> Archive: ...
 
+    @classmethod
+    @abstractmethod
+    def from_archive(cls, archive: Archive) -> "Stored":
+        """Raises ModelError unless every index is fit for a kernel."""
 
-def save_model(model: "Model", path: StrPath) -> None:
-    write_archive(model_to_archive(model), path)
+    def packed(self) -> Archive:
+        """With its kind, ready to be written or to be nested in another."""
+        archive = Archive({"kind": self.kind})
+        archive.put("model", self.to_archive())
+        return archive
 
-
-def load_model(path: StrPath) -> "Model":
-    archive = read_archive(path)
-    try:
-        return model_from_archive(archive)
-    except (FastpcfgError, RecursionError) as error:
-        raise ModelError(f"{path} is not a usable model: {error}") from None
+    def save(self, path: StrPath) -> None:
+        """Writes a model file, for `fastpcfg.load`."""
+        write_archive(self.packed(), path)
 
 
 def is_model_file(path: StrPath, suffix: str = ".model") -> bool:

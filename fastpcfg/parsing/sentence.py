@@ -4,12 +4,20 @@ import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from numbers import Integral, Real
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from fastpcfg.errors import FastpcfgError
+from fastpcfg import limits
+from fastpcfg.errors import FastpcfgError, LimitError
 
+# A trained model's words and labels are strings, and a grammar's any hashable values.
+Word = Hashable
+Label = Hashable
+# A word, or alternative words with their weights. Tags are given likewise, or not at all.
+Token = Word | Mapping[Word, float]
+Tags = Sequence[Label | Mapping[Label, float] | None]
 # (start, end) or (label, start, end), in half-open token offsets.
-Span = tuple[int, int] | tuple[Hashable, int, int]
+Span = tuple[int, int] | tuple[Label, int, int]
 
 
 @dataclass(slots=True)
@@ -21,8 +29,8 @@ class Sentence:
     `forbid` must not, and no constituent may cross one of the `brackets`.
     """
 
-    tokens: Sequence[Any]
-    tags: Sequence[Hashable | Mapping[Hashable, float] | None] | None = None
+    tokens: Sequence[Token]
+    tags: Tags | None = None
     require: Sequence[Span] = ()
     forbid: Sequence[Span] = ()
     brackets: Sequence[Span] = ()
@@ -45,7 +53,7 @@ class Sentence:
 class Arc(NamedTuple):
     start: int
     end: int
-    token: Hashable
+    token: Word
     weight: float = 1.0
 
 
@@ -77,18 +85,49 @@ class Lattice(Sequence):
     def __getitem__(self, state: Any) -> Any:
         return self._leaving[state]
 
+    def spelled_once(self) -> "Lattice":
+        """A lattice with one path for each sequence of words, which weighs what its best path does here."""
+        if all(len({arc.token for arc in arcs}) == len(arcs) for arcs in self._leaving):
+            return self
+        # A new state is the old ones that some words lead to, in order, each with the log weight still owed.
+        waiting: list[tuple[tuple[int, float], ...]] = [((0, 0.0),)]
+        end: tuple[tuple[int, float], ...] = ((len(self), 0.0),)
+        seen, arcs = set(waiting), []
+        for state in waiting:
+            steps: dict[Word, dict[int, float]] = {}
+            for old, owed in state:
+                for arc in filter(attrgetter("weight"), self._leaving[old]):
+                    reached = steps.setdefault(arc.token, {})
+                    reached[arc.end] = max(reached.get(arc.end, -math.inf), owed + math.log(arc.weight))
+            for word, reached in steps.items():
+                if len(self) in reached:
+                    arcs.append((state, end, word, math.exp(reached.pop(len(self)))))
+                if reached:
+                    most = max(reached.values())
+                    target = tuple(sorted((old, round(log - most, 12)) for old, log in reached.items()))
+                    arcs.append((state, target, word, math.exp(most)))
+                    waiting += [target] * (target not in seen)
+                    seen.add(target)
+            if len(waiting) > limits.SENTENCE_TOKENS:
+                raise LimitError("the lattice has too many paths that spell the same words")
+        return Lattice(arcs) if any(target == end for _, target, _, _ in arcs) else self
+
     def __repr__(self) -> str:
         return f"Lattice({[tuple(arc) for arcs in self._leaving for arc in arcs]})"
 
 
-def likeliest(tokens: Sequence[Any]) -> Sequence[Any]:
+# What a caller may give as a sentence.
+Given = Iterable[Token] | Sentence
+
+
+def likeliest(tokens: Sequence[Token]) -> Sequence[Token]:
     """With its heaviest word in the place of each dict of alternatives. Without any, `tokens` itself."""
     if dict not in map(type, tokens):
         return tokens
     return [max(token, key=token.__getitem__) if type(token) is dict else token for token in tokens]
 
 
-def checked(given: Any) -> Sentence:
+def checked(given: Given) -> Sentence:
     """A caller's sentence in the form that models take. Raises if it is malformed."""
     if type(given) is not Sentence:
         return Sentence(_checked_tokens(given))
@@ -103,7 +142,7 @@ def checked(given: Any) -> Sentence:
     return Sentence(tokens, tags, *spans)
 
 
-def _checked_tokens(tokens: Any, noun: str = "token") -> Sequence[Any]:
+def _checked_tokens(tokens: Any, noun: str = "token") -> Sequence[Token]:
     if type(tokens) is not list:
         if type(tokens) is Lattice:
             return tokens

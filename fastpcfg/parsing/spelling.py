@@ -5,14 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import cache, cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from fastpcfg.arrays import Floats, Ints
-
-if TYPE_CHECKING:
-    from fastpcfg.parsing.word_classes import WordClasses
 
 CHARACTERS = 0x110000
 # At most this many known words teach the spelling, each once, so that the rare ones prevail.
@@ -23,7 +20,7 @@ OTHER, EDGE, SYMBOLS = 46, 47, 48
 SMOOTHING = 3
 # What is set aside for a spelling that nothing else accounts for.
 SURPRISE = 1e-5
-# The odds of a known word in capitals against the word as it is known, by Context.
+# The odds of a known word in capitals against the word as it is known, by CaseSoFar.
 CAPITALS = (0.005, 1.0, 1e-4, 1e-4)
 
 _ZEROS = str.maketrans("123456789", "0" * 9)
@@ -31,7 +28,7 @@ _CASINGS = {"a": "lower", "0": "lower", "#": "lower", "U": "upper", "x": "mixed"
 _CASINGS |= dict.fromkeys("FKC", "title")
 
 
-class Context(IntEnum):
+class CaseSoFar(IntEnum):
     """What the tokens so far say about the case of the next."""
 
     OPENING = 0
@@ -40,27 +37,38 @@ class Context(IntEnum):
     MIXED = 3
 
 
-def contexts(tokens: Sequence[str]) -> list[Context]:
+def contexts(tokens: Sequence[str]) -> list[CaseSoFar]:
     """One before each token, and one after the last."""
-    found, opened, capitals, small = [Context.OPENING], False, 0, False
+    found, opened, capitals, small = [CaseSoFar.OPENING], False, 0, False
     for token in tokens:
         opened = opened or token[:1].isalnum()
         if not token.islower():
             capitals += sum(map(str.isupper, token))
         small = small or token != token.upper()
         if not opened:
-            found.append(Context.OPENING)
+            found.append(CaseSoFar.OPENING)
         elif small and capitals:
             break
         else:
-            found.append(Context.LOWER if small else Context.UPPER if capitals > 1 else Context.MIXED)
-    return found + [Context.MIXED] * (len(tokens) + 1 - len(found))
+            found.append(CaseSoFar.LOWER if small else CaseSoFar.UPPER if capitals > 1 else CaseSoFar.MIXED)
+    return found + [CaseSoFar.MIXED] * (len(tokens) + 1 - len(found))
+
+
+class KnownWords(Protocol):
+    """What spelling needs of a model's `WordClasses`."""
+
+    words: list[str]
+    classes: list[str]
+    word_ids: dict[str, int]
+
+    def readings(self, tokens: Sequence[Any]) -> list[list[int]]: ...
+    def respellings(self, word: str) -> list[str]: ...
 
 
 class Spelling:
     """For each terminal and context, the probabilities of all strings sum to at most 1."""
 
-    def __init__(self, word_classes: "WordClasses") -> None:
+    def __init__(self, word_classes: KnownWords) -> None:
         self._classes = word_classes
         self._logprob = lru_cache(1 << 16)(self.logprob)
         self.known_words = cache(self._known_words)
@@ -69,7 +77,7 @@ class Spelling:
         words = list(map(str, tokens))
         return list(map(self._logprob, words, terminals, contexts(words)))
 
-    def logprob(self, token: str, terminal: int, context: Context) -> float:
+    def logprob(self, token: str, terminal: int, context: CaseSoFar) -> float:
         words = self._classes.words
         if terminal >= len(words):
             return self._in_class(token, self._classes.classes[terminal - len(words)], context)
@@ -81,7 +89,7 @@ class Spelling:
         )
         return chosen - math.log(sum(odds.values()) + SURPRISE)
 
-    def _known_words(self, context: Context, reading: int) -> tuple[Ints, Floats]:
+    def _known_words(self, context: CaseSoFar, reading: int) -> tuple[Ints, Floats]:
         """Each known word's terminal in one of the `readings`, and its share of that, which may be 0."""
         words = self._classes.words
         terminals, shares = np.zeros(len(words), np.int32), np.zeros(len(words))
@@ -90,13 +98,13 @@ class Spelling:
                 terminals[at], shares[at] = terminal, math.exp(self.logprob(word, terminal, context))
         return terminals, shares
 
-    def _odds(self, word: str, context: Context) -> dict[str, float]:
+    def _odds(self, word: str, context: CaseSoFar) -> dict[str, float]:
         """The usual ways to write a known word, which share its probability."""
         odds, known = {word.upper(): CAPITALS[context]}, self._classes.word_ids
-        if context is Context.OPENING and word.islower() and word.capitalize() not in known:
+        if context is CaseSoFar.OPENING and word.islower() and word.capitalize() not in known:
             odds[word.capitalize()] = self._capitalized
-        if context is not Context.MIXED and word.lower() not in known:
-            odds[word.lower()] = 1.0 if context is Context.LOWER else CAPITALS[Context.OPENING]
+        if context is not CaseSoFar.MIXED and word.lower() not in known:
+            odds[word.lower()] = 1.0 if context is CaseSoFar.LOWER else CAPITALS[CaseSoFar.OPENING]
         if not word.isalpha():
             odds |= dict.fromkeys(self._classes.respellings(word), 1.0)
         odds[word] = 1.0
@@ -109,7 +117,7 @@ class Spelling:
         twins = sum(word.capitalize() in self._classes.word_ids for word in common)
         return (twins + 0.1) / (len(common) - twins + 1)
 
-    def _in_class(self, token: str, path: str, context: Context) -> float:
+    def _in_class(self, token: str, path: str, context: CaseSoFar) -> float:
         """The class gives the ending, and all but gives the case. The rest is spelled from right to left."""
         lower, ending = token.lower(), path[2:]
         backwards = lower[::-1].translate(_ZEROS)
@@ -119,7 +127,7 @@ class Spelling:
             letters = math.log(SURPRISE) + self._letters.logprob(backwards, 0)
         casing, choice = _casing(token, lower)
         expected = {_CASINGS[path[0]]} if path[:1] in _CASINGS else {"lower", "title"}
-        if context is Context.UPPER:
+        if context is CaseSoFar.UPPER:
             expected.add("upper")
         share = 0.96 / len(expected) if casing in expected else 0.01
         return letters - backwards.count("0") * math.log(10) + math.log(share) + choice

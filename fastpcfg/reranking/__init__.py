@@ -1,17 +1,5 @@
 """Choosing among a parser's best trees by features of the whole tree. docs/reranking.md is the manual."""
 
-from fastpcfg.evaluation.oracle import oracle_trees
-from fastpcfg.reranking.lists import read_lists
-from fastpcfg.reranking.model import RerankedModel, load_reranker
-from fastpcfg.reranking.reranker import Reranker
-from fastpcfg.reranking.training import train_reranked, train_reranker
+import lazy_loader
 
-__all__ = [
-    "RerankedModel",
-    "Reranker",
-    "load_reranker",
-    "oracle_trees",
-    "read_lists",
-    "train_reranked",
-    "train_reranker",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

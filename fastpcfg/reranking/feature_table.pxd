@@ -1,7 +1,8 @@
 cimport cython
 from libc.stdint cimport int32_t, uint64_t
 
-from fastpcfg.kernels.memory cimport Buffer
+from fastpcfg.kernels.item_table cimport ItemTable, find_item
+from fastpcfg.kernels.memory cimport Buffer, Scratch
 
 
 cdef enum:
@@ -10,11 +11,6 @@ cdef enum:
 
 cdef struct Feature:
     int32_t fields[FIELDS]  # a template, and the symbols that fill it
-
-
-cdef struct Slot:
-    uint64_t key  # 0 if the slot is free
-    Py_ssize_t number
 
 
 cdef inline uint64_t mix(uint64_t state, uint64_t value) noexcept nogil:
@@ -30,26 +26,15 @@ cdef inline uint64_t key_of(const Feature* feature) noexcept nogil:
     return key | 1
 
 
-cdef inline Slot* slot_for(Slot* slots, int bits, uint64_t key) noexcept nogil:
-    """The slot that holds the key, or the free one that would."""
-    cdef uint64_t at = key >> (64 - bits)
-    while slots[at].key != 0 and slots[at].key != key:
-        at = (at + 1) & ((1ULL << bits) - 1)
-    return &slots[at]
-
-
 @cython.final
-cdef class FeatureTable:
-    cdef Slot* slots
-    cdef int bits
+cdef class FeatureTable(Scratch):
+    cdef ItemTable numbers
     cdef Buffer room
     cdef Feature* features
     cdef readonly Py_ssize_t size
-    cdef int resize(self, int bits) except -1 nogil
     cdef Py_ssize_t add(self, uint64_t key, const Feature* feature) except -1 nogil
 
 
 cdef inline Py_ssize_t find(FeatureTable table, uint64_t key) noexcept nogil:
     """The key's number, or -1."""
-    cdef Slot* slot = slot_for(table.slots, table.bits, key)
-    return slot.number if slot.key else -1
+    return find_item(&table.numbers, 0, <int>(key >> 32), <int>key)

@@ -15,7 +15,7 @@ cdef struct Token:
 
 
 @cython.final
-cdef class HeadedTree:
+cdef class HeadedTree(Scratch):
     """One tree at a time, in preorder. Two tokens that stand for none lie beyond each end."""
 
     cdef object symbols
@@ -30,15 +30,11 @@ cdef class HeadedTree:
         self.symbols, self.label_cache, self.rule_cache = symbols, symbols.label_cache, symbols.rule_cache
         self.word_cache = symbols.word_cache
 
-    def __dealloc__(self):
-        release(&self.node_room)
-        release(&self.token_room)
-
     cdef int read(self, Tree tree) except -1:
         cdef list items = walk(tree)
         cdef int top = -1, number
-        self.nodes = <Node*>reserve(&self.node_room, len(items) * sizeof(Node))
-        self.tokens = <Token*>reserve(&self.token_room, (len(items) + 4) * sizeof(Token)) + 2
+        self.nodes = <Node*>reserve(self, &self.node_room, len(items) * sizeof(Node))
+        self.tokens = <Token*>reserve(self, &self.token_room, (len(items) + 4) * sizeof(Token)) + 2
         self.size = self.length = 0
         self.labels = []
         for item in items:

@@ -3,6 +3,7 @@
 import hashlib
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -16,11 +17,10 @@ from fastpcfg.parsing.batches import refusal, run_batch
 from fastpcfg.parsing.model import Model
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.parsing.sentence import Sentence
-from fastpcfg.reranking.model import best_lists
 from fastpcfg.reranking.reranker import BATCH_LISTS
 from fastpcfg.training.checkpoints import Checkpoint
 from fastpcfg.trees.scanner import Scanner
-from fastpcfg.trees.tree import Tree
+from fastpcfg.trees.tree import Builder, Tree
 
 
 def jackknifed_lists(
@@ -55,7 +55,7 @@ def lists_of(model: Model, trees: Sequence[Tree], k: int) -> list[list[Parse]]:
     """The model's k best for the words of each tree. A sentence that is past a limit has none."""
     sentences = [Sentence(tree.leaves()) for tree in trees]
     allowed = [Parse([]) if refusal(model, sentence) else sentence for sentence in sentences]
-    found = run_batch(lambda batch: list(best_lists(model, batch, k)), allowed)
+    found = run_batch(partial(model.decoder().kbest, k=k), allowed)
     return [[] if isinstance(parses, Parse) else [one for one in parses if one.tree] for parses in found]
 
 
@@ -80,7 +80,7 @@ def _unpacked(archive: Archive) -> Iterator[list[Parse]]:
     for number in range(len(archive.meta)):
         part = archive.part(str(number))
         text = zlib.decompress(part.array("text", np.uint8).data).decode(errors="surrogatepass")
-        found: list[Any] = Scanner().scan(text, True)
+        found: list[Any] = Scanner(Builder()).scan(text, True)
         parses = [Parse((), tree, score) for (_, tree), score in zip(found, part.arrays["scores"].tolist())]
         for first, stop in pairwise([0, *part.array("sizes", np.int32).cumsum().tolist()]):
             yield parses[first:stop]

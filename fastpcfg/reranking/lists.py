@@ -10,8 +10,8 @@ from typing import Any
 from fastpcfg.errors import TreeError
 from fastpcfg.files import StrPath, name_of, open_text
 from fastpcfg.parsing.parse import Parse
-from fastpcfg.trees.brackets import parse_tree
 from fastpcfg.trees.cleaning import clean
+from fastpcfg.trees.tree import Tree
 
 Lines = Iterable[tuple[int, str]]
 
@@ -110,7 +110,7 @@ def _parses(number: int, text: Any, score: Any) -> list[Parse]:
     ):
         raise TreeError(f"line {number}: expected a bracketed tree and a log probability")
     try:
-        tree = parse_tree(text)
+        tree = Tree.from_string(text)
     except TreeError as error:
         raise TreeError(f"line {number}: {str(error).removeprefix('line 1: ')}; {_FORMS}") from None
     cleaned = clean(tree)

@@ -11,11 +11,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fastpcfg.arrays import Floats, Ints, ints, ranges
-from fastpcfg.evaluation.oracle import bracket_errors, paired
 from fastpcfg.parallel import Progress
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.reranking.feature_table import FeatureTable
 from fastpcfg.reranking.features import FeatureFunction, FeatureMatrix, feature_matrix, per_list
+from fastpcfg.reranking.oracle import bracket_errors, paired
 from fastpcfg.reranking.reranker import BATCH_LISTS
 from fastpcfg.reranking.symbols import RESERVED, Symbols, form_names, word_name
 from fastpcfg.training.privacy import is_private, name_filter

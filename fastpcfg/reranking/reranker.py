@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from fastpcfg.arrays import Floats, Ints, Singles, ints
-from fastpcfg.errors import FastpcfgError, UnsupportedError
+from fastpcfg.errors import FastpcfgError
 from fastpcfg.parsing.archive import Archive, require
-from fastpcfg.parsing.model import Model, Search
+from fastpcfg.parsing.model_file import Stored
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.reranking.feature_table import WIDTH, FeatureTable
 from fastpcfg.reranking.features import BASE_SCORES, FeatureFunction, by_name, feature_matrix
@@ -24,14 +24,13 @@ Functions = Iterable[FeatureFunction] | Mapping[str, FeatureFunction]
 BATCH_LISTS = 128
 
 
-class Reranker(Model):
+class Reranker(Stored):
     """A tree's score is its BASE_SCORES times `base_weights`, and the weight of each feature that it has.
 
     Row f of `rows` is feature f's template and symbols. Of the user's `functions`, a file keeps the names.
     """
 
     kind = "reranker"
-    searches = ("none",)
 
     def __init__(
         self,
@@ -44,7 +43,7 @@ class Reranker(Model):
         self.symbols, self.rows, self.weights = symbols, rows, weights
         self.base_weights, self.functions = base_weights, dict(functions)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         symbols = Symbols(self.symbols.names, self.symbols.heads)
         return type(self), (symbols, self.rows, self.weights, self.base_weights, self.functions)
 
@@ -70,27 +69,28 @@ class Reranker(Model):
 
     def rerank(self, lists: Iterable[Iterable[Parse]]) -> Iterator[list[Parse]]:
         """Each list anew, the best first, with each `logprob` that of a softmax over the list's scores."""
-        return self._ranked(lists, None)
+        stream = map(list, lists)
+        while batch := list(islice(stream, BATCH_LISTS)):
+            yield from self.order(batch)
 
     def choose(self, lists: Iterable[Iterable[Parse]]) -> Iterator[Parse]:
         """The first parse that `rerank` gives for each list."""
         return (
-            parses[0] if parses else Parse([], error="its list is empty") for parses in self._ranked(lists, 1)
+            parses[0] if parses else Parse([], error="its list is empty") for parses in self.rerank(lists)
         )
 
-    def _ranked(self, lists: Iterable[Iterable[Parse]], most: int | None) -> Iterator[list[Parse]]:
-        functions, stream = self.given_functions(), map(list, lists)
-        while batch := list(islice(stream, BATCH_LISTS)):
-            usable = [[parse for parse in parses if parse.tree is not None] for parses in batch]
-            matrix = feature_matrix(usable, self.symbols, self._table, functions)
-            scores = matrix.times(self.weights) + (matrix.base * self.base_weights).sum(1)
-            # Training counts only brackets, so trees with the same ones stay in the parser's order.
-            groups = matrix.brackets, np.arange(len(batch)).repeat(matrix.sizes)
-            scores[np.lexsort(groups)] = scores[np.lexsort((-scores, *groups))]
-            for given, parses, own in zip(batch, usable, np.split(scores, matrix.sizes.cumsum())):
-                # A lone tree without a score was glued from pieces, and is no likelier for being alone.
-                is_failure = not parses or (len(parses) == 1 and parses[0].logprob == -math.inf)
-                yield parses or given if is_failure else _ordered(parses, own, most)
+    def order(self, lists: Sequence[list[Parse]], most: int | None = None) -> list[list[Parse]]:
+        """As `rerank`, for one batch, and with no more than `most` parses of each list."""
+        usable = [[parse for parse in parses if parse.tree is not None] for parses in lists]
+        matrix = feature_matrix(usable, self.symbols, self._table, self.given_functions())
+        scores = matrix.times(self.weights) + (matrix.base * self.base_weights).sum(1)
+        # Training counts only brackets, so trees with the same ones stay in the parser's order.
+        groups = matrix.brackets, np.arange(len(lists)).repeat(matrix.sizes)
+        scores[np.lexsort(groups)] = scores[np.lexsort((-scores, *groups))]
+        return [
+            _ordered(parses, own, most) if _is_a_choice(parses) else parses or given
+            for given, parses, own in zip(lists, usable, np.split(scores, matrix.sizes.cumsum()))
+        ]
 
     def heaviest(self, count: int = 20) -> list[tuple[str, float]]:
         """The features with the greatest weights, for or against a tree."""
@@ -100,12 +100,6 @@ class Reranker(Model):
             (TEMPLATES[template].format(*[names[symbol] for symbol in symbols]), weight)
             for (template, *symbols), weight in zip(self.rows[order].tolist(), self.weights[order].tolist())
         ]
-
-    def search(self, name: str, **options: Any) -> Search:
-        raise UnsupportedError(
-            "this reranker was trained on another parser's lists, and has no parser of its own; "
-            "give it lists with `fastpcfg rerank apply`, or train a reranked model without --lists"
-        )
 
     def to_archive(self) -> Archive:
         meta = {
@@ -136,6 +130,11 @@ class Reranker(Model):
 
 def _row_type(names: list[str]) -> type:
     return np.uint16 if len(names) <= 1 << 16 else np.uint32
+
+
+def _is_a_choice(parses: Sequence[Parse]) -> bool:
+    """A lone tree that was glued from pieces keeps its score, and is no likelier for being alone."""
+    return len(parses) > 1 or (bool(parses) and not parses[0].in_pieces and parses[0].logprob > -math.inf)
 
 
 def _ordered(parses: Sequence[Parse], scores: Floats, most: int | None) -> list[Parse]:

@@ -69,7 +69,7 @@ cdef inline int32_t side_of(HeadedTree tree, int number) noexcept nogil:
     return LEFT if number < head else HEAD if number == head else RIGHT
 
 
-cdef int add_features(Tally tally, HeadedTree tree) except -1 nogil:
+cdef int add_features(FeatureTally tally, HeadedTree tree) except -1 nogil:
     cdef int number, last = tree.length
     while last > 0 and tree.tokens[last - 1].punctuation:
         last -= 1
@@ -83,7 +83,7 @@ cdef int add_features(Tally tally, HeadedTree tree) except -1 nogil:
     return 0
 
 
-cdef int add_word_features(Tally tally, HeadedTree tree, Node* node) except -1 nogil:
+cdef int add_word_features(FeatureTally tally, HeadedTree tree, Node* node) except -1 nogil:
     cdef Token* token = &tree.tokens[node.start]
     cdef int32_t parent = label_of(tree, node.parent)
     cdef int32_t grandparent = label_of(tree, tree.nodes[node.parent].parent) if node.parent >= 0 else NONE
@@ -99,7 +99,7 @@ cdef int add_word_features(Tally tally, HeadedTree tree, Node* node) except -1 n
     return add(tally, TAGS, (token - 1).tag, token.tag, token[1].tag, 0, 0, 0)
 
 
-cdef int add_rule_features(Tally tally, HeadedTree tree, int number) except -1 nogil:
+cdef int add_rule_features(FeatureTally tally, HeadedTree tree, int number) except -1 nogil:
     cdef Node* node = &tree.nodes[number]
     cdef Token* head = &tree.tokens[node.head]
     cdef int32_t parent = label_of(tree, node.parent), side = side_of(tree, number)
@@ -116,7 +116,7 @@ cdef int add_rule_features(Tally tally, HeadedTree tree, int number) except -1 n
     return 0
 
 
-cdef int add_span_features(Tally tally, HeadedTree tree, int number, int last_word) except -1 nogil:
+cdef int add_span_features(FeatureTally tally, HeadedTree tree, int number, int last_word) except -1 nogil:
     cdef Node* node = &tree.nodes[number]
     cdef Token* first = &tree.tokens[node.start]
     cdef Token* last = &tree.tokens[node.end - 1]
@@ -143,7 +143,7 @@ cdef int add_span_features(Tally tally, HeadedTree tree, int number, int last_wo
     return add(tally, ENDS, label, first.word, last.tag, 0, 0, 0)
 
 
-cdef int add_child_features(Tally tally, HeadedTree tree, int number) except -1 nogil:
+cdef int add_child_features(FeatureTally tally, HeadedTree tree, int number) except -1 nogil:
     cdef Node* node = &tree.nodes[number]
     cdef int child = node.first, before = -1, conjunct = -1
     cdef int32_t label, side, earlier = NONE, previous = NONE, parent = label_of(tree, node.parent)
@@ -171,7 +171,7 @@ cdef int add_child_features(Tally tally, HeadedTree tree, int number) except -1 
 
 
 cdef int add_neighbour_features(
-    Tally tally, HeadedTree tree, Node* node, Node* left, Node* right, int32_t side
+    FeatureTally tally, HeadedTree tree, Node* node, Node* left, Node* right, int32_t side
 ) except -1 nogil:
     cdef Token* one = &tree.tokens[left.head]
     cdef Token* other = &tree.tokens[right.head]
@@ -188,7 +188,9 @@ cdef int add_neighbour_features(
     return add(tally, NEIGHBOURS, tree.tokens[node.head].tag, side, one.tag, other.tag, 0, 0)
 
 
-cdef int add_dependency_features(Tally tally, HeadedTree tree, int number, Node* child, int32_t side) except -1 nogil:
+cdef int add_dependency_features(
+    FeatureTally tally, HeadedTree tree, int number, Node* child, int32_t side
+) except -1 nogil:
     cdef Node* node = &tree.nodes[number]
     cdef Token* head = &tree.tokens[node.head]
     cdef Token* dependent = &tree.tokens[child.head]
@@ -219,7 +221,9 @@ cdef int add_dependency_features(Tally tally, HeadedTree tree, int number, Node*
     return 0
 
 
-cdef int add_coordination_features(Tally tally, HeadedTree tree, Node* node, Node* left, Node* right) except -1 nogil:
+cdef int add_coordination_features(
+    FeatureTally tally, HeadedTree tree, Node* node, Node* left, Node* right
+) except -1 nogil:
     cdef Token* one = &tree.tokens[left.head]
     cdef Token* other = &tree.tokens[right.head]
     cdef int32_t same_label = NO + (left.label == right.label), same_rule = NO + (left.key == right.key)

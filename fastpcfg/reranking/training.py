@@ -95,7 +95,7 @@ def train_reranked(
     """
     _check_learner(learner, regularization)
     check_list_size(k)
-    kinds.check_options(kind, options)
+    kinds.trained_kind(kind).check_options(options)
     functions, trees = by_name(features), [tree for tree in words_only(trees) if tree is not None]
     if not 2 <= folds <= len(trees):
         raise FastpcfgError(f"folds must be from 2 to the number of trees, {len(trees):,}, and not {folds}")

@@ -9,7 +9,8 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
 from fastpcfg.kernels.interrupt cimport tick
-from fastpcfg.kernels.memory cimport Buffer, release, reserve
+from fastpcfg.kernels.item_table cimport clear_items
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
 from fastpcfg.reranking.feature_table cimport Feature, FeatureTable, find, key_of, mix
 from fastpcfg.trees.tree cimport Tree, walk
 
@@ -24,16 +25,13 @@ NONE, UNKNOWN, LEFT, HEAD, RIGHT, NO = map(RESERVED.index, ["-", "<unknown>", "l
 
 
 @cython.final
-cdef class FeatureTally:
+cdef class FeatureTally(Scratch):
     """How often each feature occurs in each tree of one list."""
 
     cdef FeatureTable seen
     cdef Buffer room
     cdef int16_t* counts
     cdef Py_ssize_t trees, tree
-
-    def __dealloc__(self):
-        release(&self.room)
 
 
 cdef int add(
@@ -46,7 +44,7 @@ cdef int add(
     cdef Py_ssize_t number = find(tally.seen, key), size = tally.trees * sizeof(int16_t)
     if number < 0:
         number = tally.seen.add(key, &feature)
-        tally.counts = <int16_t*>reserve(&tally.room, (number + 1) * size)
+        tally.counts = <int16_t*>reserve(tally, &tally.room, (number + 1) * size)
         memset(tally.counts + number * tally.trees, 0, size)
     tally.counts[number * tally.trees + tally.tree] += 1
     return 0
@@ -57,18 +55,15 @@ include "templates.pxi"
 
 
 @cython.final
-cdef class Records:
+cdef class Records(Scratch):
     """A growing table of int32."""
 
     cdef Buffer room
     cdef Py_ssize_t size
 
-    def __dealloc__(self):
-        release(&self.room)
-
     cdef inline int32_t* append(self, int width) except NULL nogil:
         self.size += width
-        return <int32_t*>reserve(&self.room, self.size * sizeof(int32_t)) + self.size - width
+        return <int32_t*>reserve(self, &self.room, self.size * sizeof(int32_t)) + self.size - width
 
     cdef columns(self, int width):
         content = self.room.block[:self.size * sizeof(int32_t)] if self.size else b""
@@ -161,7 +156,7 @@ def extract(lists, const double[::1] shares, symbols, FeatureTable table not Non
     result.table, result.growing, result.values, result.members = table, symbols.growing, Records(), Records()
     for trees in lists:
         tally.seen, tally.trees, patterns = FeatureTable(), len(trees), FeatureTable()
-        tally.seen.resize(12)
+        clear_items(tally.seen, &tally.seen.numbers, 12)
         brackets.seen, brackets.trees = FeatureTable(), len(trees)
         for number in range(len(trees) if len(trees) > 1 else 0):
             tally.tree = brackets.tree = number

@@ -1,6 +1,5 @@
-"""A spaCy pipeline component. Importing this package registers it and its `._` attributes."""
+"""A spaCy pipeline component. spaCy finds it by its entry point; importing this registers its attributes."""
 
-import fastpcfg.spacy_factory  # noqa: F401
 from fastpcfg.spacy.attributes import NonConstituentError, register_attributes
 from fastpcfg.spacy.component import ConstituencyParser
 

@@ -3,7 +3,7 @@
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t
 
-from fastpcfg.kernels.memory cimport Buffer, release, reserve
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
 from fastpcfg.trees.tree cimport Tree
 
 from fastpcfg.errors import TreeError
@@ -27,50 +27,47 @@ cdef inline int32_t number(dict ids, object key) except -1:
 def flatten(trees):
     """The labels, the words, and the bytes of one Node for each node in preorder."""
     cdef dict labels = {}, words = {}
-    cdef Buffer node_room = Buffer(NULL, 0), frame_room = Buffer(NULL, 0)
+    cdef Scratch scratch = Scratch()
+    cdef Buffer node_room = Buffer(NULL, 0, 0), frame_room = Buffer(NULL, 0, 0)
     cdef Node* nodes = NULL
     cdef Frame* frames = NULL
     cdef Frame* top
     cdef list open_children = []
     cdef tuple children
     cdef int32_t count = 0, tokens = 0, depth = 0
-    try:
-        for index, node in enumerate(trees, 1):
-            PyErr_CheckSignals()
-            if not isinstance(node, Tree):
-                raise TreeError(f"training needs Tree objects, and item {index} is a {type(node).__name__}")
-            while True:
-                children = (<Tree>node).children if isinstance(node, Tree) else ()
-                if not children:
-                    raise TreeError(
-                        f"tree {index} has an empty node, or a word without a tag of its own: {node!s:.60}"
-                    )
-                nodes = <Node*>reserve(&node_room, (count + 1) * sizeof(Node))
-                nodes[count] = Node(
-                    number(labels, (<Tree>node).label), frames[depth - 1].node if depth else -1, -1, tokens, 0
+    for index, node in enumerate(trees, 1):
+        PyErr_CheckSignals()
+        if not isinstance(node, Tree):
+            raise TreeError(f"training needs Tree objects, and item {index} is a {type(node).__name__}")
+        while True:
+            children = (<Tree>node).children if isinstance(node, Tree) else ()
+            if not children:
+                raise TreeError(
+                    f"tree {index} has an empty node, or a word without a tag of its own: {node!s:.60}"
                 )
-                if len(children) == 1 and not isinstance(children[0], Tree):
-                    nodes[count].word = number(words, children[0])
-                    tokens += 1
-                    nodes[count].end = tokens
-                else:
-                    frames = <Frame*>reserve(&frame_room, (depth + 1) * sizeof(Frame))
-                    frames[depth] = Frame(count, 0)
-                    open_children.append(children)
-                    depth += 1
-                count += 1
-                while depth:
-                    top, children = &frames[depth - 1], open_children[depth - 1]
-                    if top.child < len(children):
-                        node = children[top.child]
-                        top.child += 1
-                        break
-                    nodes[top.node].end = tokens
-                    open_children.pop()
-                    depth -= 1
-                else:
+            nodes = <Node*>reserve(scratch, &node_room, (count + 1) * sizeof(Node))
+            nodes[count] = Node(
+                number(labels, (<Tree>node).label), frames[depth - 1].node if depth else -1, -1, tokens, 0
+            )
+            if len(children) == 1 and not isinstance(children[0], Tree):
+                nodes[count].word = number(words, children[0])
+                tokens += 1
+                nodes[count].end = tokens
+            else:
+                frames = <Frame*>reserve(scratch, &frame_room, (depth + 1) * sizeof(Frame))
+                frames[depth] = Frame(count, 0)
+                open_children.append(children)
+                depth += 1
+            count += 1
+            while depth:
+                top, children = &frames[depth - 1], open_children[depth - 1]
+                if top.child < len(children):
+                    node = children[top.child]
+                    top.child += 1
                     break
-        return list(labels), list(words), node_room.block[:count * sizeof(Node)] if count else b""
-    finally:
-        release(&node_room)
-        release(&frame_room)
+                nodes[top.node].end = tokens
+                open_children.pop()
+                depth -= 1
+            else:
+                break
+    return list(labels), list(words), node_room.block[:count * sizeof(Node)] if count else b""

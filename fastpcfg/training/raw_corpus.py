@@ -5,17 +5,18 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import accumulate, chain, groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastpcfg.arrays import Flags, Floats, Ints, ints
 from fastpcfg.errors import DivergenceError, FastpcfgError, LimitError, UnsupportedError
-from fastpcfg.exact.model import GrammarModel, by_length
+from fastpcfg.exact.decoder import by_length
+from fastpcfg.exact.model import GrammarModel
 from fastpcfg.kernels.inputs import Batch
 from fastpcfg.parallel import Executor, shared_map
 from fastpcfg.parsing.batches import refusal
-from fastpcfg.parsing.sentence import Sentence, checked
+from fastpcfg.parsing.sentence import Given, Sentence, checked
 from fastpcfg.parsing.spans import crossing
 
 # A shard has about this many spans. It depends on nothing but the corpus, so neither do the sums.
@@ -33,7 +34,7 @@ class Shard(NamedTuple):
     crossed: list[Flags | None] | None
 
     def batch(self, model: GrammarModel) -> Batch:
-        return Batch(model.lexicon.table, self.words, self.starts, self.crossed)
+        return Batch(model.engine.lexicon.table, self.words, self.starts, self.crossed)
 
 
 class RawCorpus:
@@ -43,7 +44,7 @@ class RawCorpus:
     """
 
     def __init__(
-        self, model: GrammarModel, sentences: Iterable[Any], weights: Iterable[float] | None = None
+        self, model: GrammarModel, sentences: Iterable[Given], weights: Iterable[float] | None = None
     ) -> None:
         if isinstance(sentences, str | bytes):
             raise FastpcfgError("expected sentences, each a list of tokens, and not a string")
@@ -66,8 +67,6 @@ class RawCorpus:
         weight_of = self.weights.tolist().__getitem__
         usable = sorted(filter(weight_of, usable), key=weight_of)
         bracketed = [place for place in usable if given[place].brackets]
-        if bracketed:
-            model.check_brackets_allowed()
         self.shards = [
             _encode(model, given, places, weight)
             for kind in ([place for place in usable if not given[place].brackets], bracketed)
@@ -104,12 +103,12 @@ class RawCorpus:
 
 def why_unparsed(model: GrammarModel, sentence: Sentence) -> str:
     try:
-        return refusal(model, sentence) or model.chart(sentence).error or TOO_LARGE
+        return str(refusal(model, sentence) or model.decoder().chart(sentence).error or TOO_LARGE)
     except (LimitError, MemoryError) as error:
         return str(error) or TOO_LARGE
 
 
-def _checked(given: Any, place: int) -> Sentence:
+def _checked(given: Given, place: int) -> Sentence:
     try:
         sentence = checked(given)
     except FastpcfgError as error:
@@ -144,7 +143,7 @@ def _cut(places: list[int], sentences: list[Sentence]) -> Iterator[list[int]]:
 
 def _encode(model: GrammarModel, sentences: list[Sentence], places: list[int], weight: float) -> Shard:
     chosen = [sentences[place] for place in places]
-    words = chain.from_iterable(model.lexicon.terminals(sentence.tokens) for sentence in chosen)
+    words = chain.from_iterable(model.engine.lexicon.terminals(sentence.tokens) for sentence in chosen)
     starts = [0, *accumulate(len(sentence.tokens) for sentence in chosen)]
     crossed = [crossing(sentence.brackets, range(len(sentence.tokens) + 1)) for sentence in chosen]
     return Shard(
@@ -162,9 +161,11 @@ def _expect(model: GrammarModel, job: tuple[Shard, bool]) -> _Expected:
 
 def _expect_batch(model: GrammarModel, batch: Batch, counting: bool) -> _Expected:
     try:
+        if batch.crossed is not None and not model.engine.can_bar_constituents:
+            return *model.constraints.bracketed_counts(batch), {}
         if counting or not batch.length(0):
-            return *model.expectations.rule_counts(batch, model.lexicon.origin)[:2], {}
-        return model.sums.totals(batch), 0.0, {}
+            return *model.engine.expectations.rule_counts(batch, model.engine.lexicon.origin)[:2], {}
+        return model.engine.sums.totals(batch), 0.0, {}
     except (LimitError, MemoryError) as error:
         if batch.size == 1:
             return np.array([-math.inf]), 0.0, {0: str(error) or TOO_LARGE}

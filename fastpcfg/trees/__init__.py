@@ -1,1 +1,5 @@
 """Trees: reading, cleaning, transforming, searching and drawing them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -22,7 +22,7 @@ from fastpcfg.files import (
 from fastpcfg.trees.json_trees import scan_json
 from fastpcfg.trees.recognition import START_BYTES, other_format, shows_trees
 from fastpcfg.trees.scanner import Scanner, Stray, Unread
-from fastpcfg.trees.tree import Tree
+from fastpcfg.trees.tree import Builder, Tree
 
 Paths = StrPath | Iterable[StrPath]
 OnError = Callable[[TreeError], object] | None
@@ -39,18 +39,6 @@ _JSON_START = re.compile(r'\s*(?:\{\s*(?:"|$)|\[\s*(?:[{\]]|null|$)|$)')
 
 class SkippedTreeError(TreeError):
     """A flaw that costs a whole tree, unlike a stray line or an empty node."""
-
-
-def parse_tree(text: str) -> Tree:
-    """The one tree in a string."""
-    trees = []
-    for line, found in Scanner().scan(text, True):
-        if isinstance(found, str):
-            raise TreeError(f"line {line}: {found}")
-        trees.append(found)
-    if len(trees) != 1:
-        raise TreeError(f"expected one bracketed tree, found {len(trees)}")
-    return trees[0]
 
 
 def read_trees(paths: Paths, encoding: str | None = None, on_error: OnError = None) -> Iterator[Tree]:
@@ -130,7 +118,7 @@ def scan_file(path: StrPath, encoding: str | None = None) -> Iterator[tuple[int,
 
 
 def scan_stream(stream: IO[str], already_read: str = "") -> Iterator[tuple[int, Tree | str]]:
-    scanner = Scanner()
+    scanner = Scanner(Builder())
     yield from scanner.scan(already_read, False)
     # An unfinished tree is scanned again with each block, so blocks grow with it.
     while block := stream.read(max(BLOCK_CHARACTERS, len(scanner.unread))):

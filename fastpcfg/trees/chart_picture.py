@@ -12,8 +12,8 @@ import numpy as np
 
 from fastpcfg import limits
 from fastpcfg.errors import LimitError
-from fastpcfg.trees import svg
-from fastpcfg.trees.layout import visible, width_of
+from fastpcfg.trees.drawing import svg
+from fastpcfg.trees.drawing.layout import visible, width_of
 from fastpcfg.trees.tree import Tree
 
 LABELS_IN_CELL = 3
@@ -27,7 +27,7 @@ class _Entry(NamedTuple):
     in_best: bool
 
 
-def check_size(tokens: Sequence[Any]) -> None:
+def check_chart_size(tokens: Sequence[Any]) -> None:
     """Refuses a chart that is too large to draw, before its marginals are computed."""
     if len(tokens) > limits.PICTURED_CHART_TOKENS:
         raise LimitError(
@@ -40,7 +40,7 @@ def _rows(
     tokens: Sequence[Any], labels: Sequence[Hashable], marginals: np.ndarray, best: Tree | None
 ) -> list[list[list[_Entry]]]:
     """The entries of each cell, the widest span's row first."""
-    check_size(tokens)
+    check_chart_size(tokens)
     numbers = {label: number for number, label in enumerate(labels)}
     chosen = defaultdict(set)
     for label, start, end in best.spans() if best else []:

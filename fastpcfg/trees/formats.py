@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from fastpcfg.files import StrPath
 from fastpcfg.trees.brackets import scan_file
+from fastpcfg.trees.dependencies import to_conllu
+from fastpcfg.trees.drawing.layout import visible
+from fastpcfg.trees.drawing.terminal import INDENTED_LEVELS
+from fastpcfg.trees.heads import ENGLISH, HeadRules
 from fastpcfg.trees.json_trees import to_json
-from fastpcfg.trees.layout import visible
-from fastpcfg.trees.svg import to_svg
-from fastpcfg.trees.terminal import INDENTED_LEVELS, draw
 from fastpcfg.trees.tree import END, Tree, escape, walk
-
-if TYPE_CHECKING:
-    from fastpcfg.trees.heads import HeadRules
 
 NO_TREE = "(())"
 _FAILURES = [Tree(""), Tree("", [Tree("")]), Tree("null")]
@@ -89,13 +87,10 @@ class Format(NamedTuple):
         return f"{self.without_tree if tree is None else self.write(tree)}{self.ending}\n"
 
 
-def conllu_format(heads: "HeadRules | None" = None) -> Format:
+def conllu_format(heads: HeadRules | None = None) -> Format:
     """Dependencies by these head rules, or else by the English ones."""
 
     def write(tree: Tree) -> str:
-        from fastpcfg.trees.dependencies import to_conllu
-        from fastpcfg.trees.heads import ENGLISH
-
         return to_conllu(tree, heads or ENGLISH).removesuffix("\n\n")
 
     return Format(write, "", "\n", needs_words=True)
@@ -106,8 +101,8 @@ FORMATS = {
     "indented": Format(to_indented, NO_TREE, "\n"),
     "json": Format(to_json, "null"),
     "latex": Format(to_latex, "% no tree"),
-    "text": Format(draw, "(no tree)", "\n"),
-    "svg": Format(to_svg, "<!-- no tree -->"),
+    "text": Format(Tree.draw, "(no tree)", "\n"),
+    "svg": Format(Tree.svg, "<!-- no tree -->"),
     "tokens": Format(lambda tree: " ".join(map(escape, tree.leaves())), ""),
     "conllu": conllu_format(),
 }

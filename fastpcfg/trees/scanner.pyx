@@ -22,7 +22,7 @@ from cpython.unicode cimport (
     PyUnicode_READ,
 )
 
-from fastpcfg.trees.tree cimport Builder
+from fastpcfg.errors import TreeError
 
 cdef extern from "Python.h":
     Py_UCS4* PyUnicode_AsUCS4Copy(object) except NULL
@@ -65,6 +65,22 @@ cdef inline bint ends_word(Py_UCS4 character) noexcept:
     return <unsigned>character <= 41 and (is_bracket(character) or is_blank(character))
 
 
+cdef class Sink:
+    """What the scanner hands each bracket and word to. `Builder` makes a Tree of them."""
+
+    cdef int open(self, object label) except -1:
+        raise NotImplementedError
+
+    cdef int add(self, object child) except -1:
+        raise NotImplementedError
+
+    cdef int close(self, bint keep_empty) except -1:
+        raise NotImplementedError
+
+    cdef object finish(self):
+        raise NotImplementedError
+
+
 @cython.final
 cdef class Scanner:
     """Takes a text block by block. Each block ends at the end of a line."""
@@ -77,13 +93,24 @@ cdef class Scanner:
     # Set once a tree has run to the end of the text: from then on, layout outranks brackets.
     cdef bint wary
     cdef bint escapes
-    cdef Builder builder
+    cdef Sink builder
     cdef list found
 
-    def __cinit__(self):
+    def __cinit__(self, Sink builder not None):
         self.unread = ""
         self.line = 1
-        self.builder = Builder.__new__(Builder)
+        self.builder = builder
+
+    def only_tree(self, text):
+        """The one tree in a string."""
+        trees = []
+        for line, found in self.scan(text, True):
+            if isinstance(found, str):
+                raise TreeError(f"line {line}: {found}")
+            trees.append(found)
+        if len(trees) != 1:
+            raise TreeError(f"expected one bracketed tree, found {len(trees)}")
+        return trees[0]
 
     def scan(self, str block not None, bint last):
         """(line, tree) for each tree now complete, and (line, message) for each flaw."""

@@ -1,6 +1,8 @@
 cimport cython
 from cpython.ref cimport PyObject
 
+from fastpcfg.trees.scanner cimport Sink
+
 
 @cython.final
 cdef class Tree:
@@ -20,8 +22,7 @@ cdef struct Stack:
     Py_ssize_t capacity
 
 
-@cython.final
-cdef class Builder:
+cdef class Builder(Sink):
     cdef Stack items
     cdef Py_ssize_t opened
     cdef int open(self, object label) except -1

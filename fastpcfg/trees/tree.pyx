@@ -18,6 +18,9 @@ from libc.string cimport strcmp
 
 from fastpcfg.kernels.codes cimport CLOSE_CODE, LEAF_CODE
 
+from fastpcfg.trees import drawing
+from fastpcfg.trees.scanner import Scanner
+
 cdef extern from "Python.h":
     void PyObject_GC_UnTrack(void*)
     void PyTuple_SET_ITEM(object, Py_ssize_t, PyObject*)
@@ -77,9 +80,7 @@ cdef class Tree:
     @staticmethod
     def from_string(text):
         """The one tree that bracketed text spells."""
-        from fastpcfg.trees.brackets import parse_tree
-
-        return parse_tree(text)
+        return Scanner(Builder()).only_tree(text)
 
     def leaves(self):
         """The words, in order."""
@@ -125,15 +126,11 @@ cdef class Tree:
 
     def draw(self, width=None):
         """A picture for the terminal. One wider than `width`, by default the terminal's, is an outline."""
-        from fastpcfg.trees.terminal import draw
-
-        return draw(self, width)
+        return drawing.draw(outline(self), width)
 
     def svg(self):
         """A picture as an SVG document."""
-        from fastpcfg.trees.svg import to_svg
-
-        return to_svg(self)
+        return drawing.to_svg(outline(self))
 
     def _repr_svg_(self):
         return self.svg()
@@ -202,6 +199,20 @@ cdef Tree new_tree(object label, tuple children):
     return tree
 
 
+cdef list outline(Tree tree):
+    cdef list found = []
+    cdef Py_ssize_t depth = 0
+    for item in walk(tree):
+        if item is END:
+            depth -= 1
+        elif type(item) is Tree:
+            found.append((depth, (<Tree>item).label, False))
+            depth += 1
+        else:
+            found.append((depth, item, True))
+    return found
+
+
 cpdef list walk(Tree tree):
     """The tree as it is written: each node, then what is in it, then END."""
     if tree is None:
@@ -243,9 +254,8 @@ def fold(Tree tree not None, combine):
     return results[0]
 
 
-@cython.final
 @cython.no_gc
-cdef class Builder:
+cdef class Builder(Sink):
     """Makes a tree in written order.
 
     `items` holds the label of each open node, then that node's children so far. `opened` is one past the

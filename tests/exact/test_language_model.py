@@ -64,7 +64,7 @@ def test_random_grammars_against_an_intersection(seed):
             Parser(grammar).surprisal(["a"])
         return
     model = Parser(grammar).language_model
-    model._model.sums.dense = seed % 3 > 0
+    model._engine.sums.dense = seed % 3 > 0
     assert model.log_partition == pytest.approx(math.log(total), abs=1e-7)
     for tokens in list(all_sentences(3, 0))[:: 1 + seed % 3]:
         found = np.exp(model.prefix_logprobs(tokens)) * total

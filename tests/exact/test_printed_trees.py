@@ -42,7 +42,7 @@ def test_hidden_cycles_and_empty_nodes():
 def test_a_trained_model_derives_its_treebank(kind):
     for trees in toy_trees(100), odd_trees(40):
         model = train(trees, kind)
-        totals = model.logprobs([Sentence(tree.leaves()) for tree in trees[:20]])
+        totals = model.decoder().logprobs([Sentence(tree.leaves()) for tree in trees[:20]])
         for tree, total, parse in zip(trees, totals, Parser(model).parse_many(map(Tree.leaves, trees))):
             assert -math.inf < model.tree_logprob(tree) <= total + 1e-9
             assert parse.logprob - 1e-9 <= model.tree_logprob(parse.tree) <= total + 1e-9

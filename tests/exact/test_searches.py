@@ -51,15 +51,15 @@ def no_fallback(monkeypatch):
 
     def make(grammar, search, dense=True, **options):
         model = Parser(grammar).model
-        exact = model.viterbi.best_trees
+        exact = model.engine.viterbi.best_trees
 
         def only_failures(batch):
             found = exact(batch)
-            assert all(batch.length(at) == 0 or one[0] == -math.inf for at, one in enumerate(found))
+            assert all(batch.length(at) == 0 or one.logprob == -math.inf for at, one in enumerate(found))
             return found
 
-        model.viterbi.dense = dense
-        monkeypatch.setattr(model.viterbi, "best_trees", only_failures)
+        model.engine.viterbi.dense = dense
+        monkeypatch.setattr(model.engine.viterbi, "best_trees", only_failures)
         return Parser(model, search, **options)
 
     return make
@@ -195,7 +195,7 @@ def test_options_from_the_command_line(tmp_path, run):
     assert weight("beam", "width=50", "threshold=9.5") == pytest.approx(0.06)
     assert weight("coarse-to-fine", "threshold=1", f"projection={classes}") == pytest.approx(0.04)
     assert "not NAME=VALUE" in parse("beam", "width", status=2).stderr
-    assert "no search has the option encoding" in parse("beam", "encoding=3", status=2).stderr
+    assert "the beam search has no option encoding" in parse("beam", "encoding=3", status=2).stderr
     assert "not a valid integer" in parse("beam", "width=many", status=2).stderr
     classes.write_text("B both\nZ\n")
     assert "line 2" in parse("coarse-to-fine", f"projection={classes}", status=1).stderr

@@ -1,9 +1,10 @@
 import re
 
+import numpy as np
 import pytest
 
 import fastpcfg
-from fastpcfg.parser import ENGLISH_MODEL
+from fastpcfg.models.kinds import ENGLISH_MODEL
 from fastpcfg.parsing.model_file import read_archive
 
 
@@ -38,3 +39,36 @@ def test_brackets_and_quotes_given_as_tokens(parser):
     tags = dict(parser.parse(tokens).tree.pos())
     assert (tags["("], tags[")"]) == ("-LRB-", "-RRB-")
     assert {tags["“"], tags["”"]} <= {"``", "''", '"'}
+
+
+def test_crossing_spans_share_their_probability():
+    words = [
+        "I",
+        "intend",
+        "to",
+        "discuss",
+        "it",
+        "in",
+        "more",
+        "depth",
+        "later",
+        ",",
+        "so",
+        "stay",
+        "tuned",
+        ".",
+    ]
+    chart = fastpcfg.load(k=1).chart(words)
+    spans, drawn = chart.span_posteriors(), chart.sample(1000, seed=0)
+    likely = list(zip(*np.nonzero(spans > 0.01)))
+    assert max(spans[a, b] + spans[c, d] for a, b in likely for c, d in likely if a < c < b < d) <= 1 + 1e-9
+    for span in likely:
+        share = np.mean([span in {each[1:] for each in parse.tree.spans()} for parse in drawn])
+        assert spans[span] == pytest.approx(share, abs=0.06)
+
+
+def test_a_sentence_in_pieces_has_their_summed_score():
+    words = ["I", "saw", "the", "man", "with", "the", "telescope", "in", "the", "park", ",", "and"] * 75
+    parse, halves = fastpcfg.load().parse(words), fastpcfg.load(k=1).parse_many([words[:455], words[455:]])
+    assert parse.in_pieces and parse.tree.leaves() == words
+    assert parse.logprob < -1 and parse.logprob == pytest.approx(sum(half.logprob for half in halves))

@@ -8,9 +8,11 @@ from examples import KITCHEN
 
 from fastpcfg import Grammar, limits
 from fastpcfg.errors import LimitError, ModelError
+from fastpcfg.exact.model import grammar_from_archive, grammar_to_archive
+from fastpcfg.models.kinds import load_model
 from fastpcfg.parsing import model_file
-from fastpcfg.parsing.archive import Archive, grammar_from_archive, grammar_to_archive
-from fastpcfg.parsing.model_file import is_model_file, load_model, read_archive, write_archive
+from fastpcfg.parsing.archive import Archive
+from fastpcfg.parsing.model_file import is_model_file, read_archive, write_archive
 
 
 @pytest.fixture

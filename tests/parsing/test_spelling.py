@@ -7,7 +7,7 @@ import pytest
 from every_kind import TREES, model_of
 
 from fastpcfg import Parser, Sentence, load
-from fastpcfg.parsing.spelling import Context, Letters
+from fastpcfg.parsing.spelling import CaseSoFar, Letters
 from fastpcfg.parsing.word_classes import WordClasses
 
 CLASSES = WordClasses(
@@ -30,7 +30,7 @@ def test_letters_are_a_distribution():
     assert sum(math.exp(letters.logprob(word, 0)) for word in strings("ab", 8)) == pytest.approx(1, abs=1e-3)
 
 
-@pytest.mark.parametrize("context", Context)
+@pytest.mark.parametrize("context", CaseSoFar)
 def test_no_terminal_gives_out_more_than_it_has(context):
     tokens = [*strings("abAB17'’İß", 3), *'([{"“„«', "``", "-LRB-", "-lrb-", "-LSB-", "-LCB-"]
     for terminal in range(len(CLASSES)):

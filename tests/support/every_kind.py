@@ -11,7 +11,7 @@ from fastpcfg.models import kinds
 from fastpcfg.reranking.training import train_reranked
 
 TREES = toy_trees(30)
-KINDS = [*kinds.KINDS, "loglinear-rules", "reranked", "grammar", "tag"]
+KINDS = [*kinds.TRAINED_KINDS, "loglinear-rules", "reranked", "grammar", "tag"]
 
 
 @functools.cache
@@ -25,7 +25,7 @@ def model_of(kind):
     if kind == "loglinear-rules":
         return kinds.train(TREES, "loglinear", spans=False, passes=1)
     return kinds.train(
-        TREES, kind, **{name: 1 for name in ("grammars", "passes") if name in kinds.options_of(kind)}
+        TREES, kind, **{name: 1 for name in ("grammars", "passes") if name in kinds.KINDS[kind].options}
     )
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from every_kind import TREES, model_of, sentences_for
 
 from fastpcfg import FastpcfgError, Parser
+from fastpcfg.models.kinds import load_model
 from fastpcfg.parsing.archive import Archive
-from fastpcfg.parsing.model_file import load_model, model_to_archive, write_archive
+from fastpcfg.parsing.model_file import write_archive
 
 VALUES = [
     None,
@@ -35,7 +36,7 @@ VALUES = [
 
 def forged(kind, random):
     """The archive, and the name of what was changed. `random` is a `random.Random`."""
-    whole = model_to_archive(model_of(kind))
+    whole = model_of(kind).packed()
     archive = Archive(json.loads(json.dumps(whole.meta)), dict(whole.arrays))
     if archive.arrays and random.random() < 0.7:
         name = random.choice(sorted(archive.arrays))

@@ -9,7 +9,7 @@ KERNELS = ["lanes", "cells"]
 def parser_on(kernel, grammar):
     parser = Parser(grammar)
     model = parser.model
-    model.viterbi._spans_seen = WARM_UP_SPANS + 1
+    model.engine.viterbi._spans_seen = WARM_UP_SPANS + 1
     if kernel == "cells":
-        model.viterbi.dense = model.sums.dense = model.tree_counter.sums.dense = False
+        model.engine.viterbi.dense = model.engine.sums.dense = model.engine.tree_counter.sums.dense = False
     return parser

@@ -27,7 +27,7 @@ def split_model(trees, rounds):
     for _ in range(rounds):
         counts = counts.split(treebank, random)
         counts.values[:] *= random.random(counts.values.shape, np.float32) ** 3
-    return LatentModel(model.coarse, [counts.grammar(treebank)])
+    return LatentModel(model.skeleton, model.lexicon, model.network, [counts.grammar(treebank)])
 
 
 @functools.cache

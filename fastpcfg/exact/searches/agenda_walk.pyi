@@ -1,8 +1,11 @@
+from typing import final
+
 from fastpcfg.arrays import Floats, Ints
 from fastpcfg.exact.context import Context
 from fastpcfg.kernels.chart_reader import Derivations, TermsByParent
 from fastpcfg.kernels.inputs import Batch
 
+@final
 class AgendaTables:
     def __init__(
         self,

@@ -2,7 +2,6 @@
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
 from fastpcfg.exact.context cimport Context, Surroundings
@@ -10,11 +9,13 @@ from fastpcfg.kernels.chart_reader cimport Derivations, ChartReader, TermsByPare
 from fastpcfg.kernels.heap cimport Heap, heap_pop, heap_push
 from fastpcfg.kernels.inputs cimport Batch, Words, cell_of, double_pointer, int_pointer, on_grid
 from fastpcfg.kernels.interrupt cimport tick
-from fastpcfg.kernels.memory cimport Buffer, release, reserve
+from fastpcfg.kernels.item_table cimport NO_ITEM, ItemTable, claim_item, clear_items, item_table_bytes
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
 from fastpcfg.kernels.values cimport ITEMS, Values
 
 import numpy as np
 
+from fastpcfg.errors import LimitError
 from fastpcfg.kernels.graphs import group
 
 cdef enum:
@@ -73,37 +74,31 @@ cdef class AgendaTables:
 
 
 @cython.final
-cdef class Agenda:
+cdef class Agenda(Scratch):
     """One sentence's items at a time."""
 
     cdef AgendaTables plan
     cdef Surroundings around
     cdef Words words
     cdef Heap heap
-    cdef Buffer offer_buffer, table_buffer, list_buffer, chart_buffer
+    cdef Buffer offer_buffer, list_buffer, chart_buffer
     cdef Offer* offers
-    cdef int* table  # a hash table of the offers
+    cdef ItemTable table  # of the offers
     cdef int* starting  # [position][node]: the latest such item of the chart
     cdef int* ending
-    cdef int n_offers, table_bits
+    cdef int n_offers
     cdef long long built, work
 
     def __init__(self, AgendaTables plan):
         self.plan = plan
         self.around = None if plan.context is None else Surroundings(plan.context)
 
-    def __dealloc__(self):
-        release(&self.heap.buffer)
-        release(&self.offer_buffer)
-        release(&self.table_buffer)
-        release(&self.list_buffer)
-        release(&self.chart_buffer)
-
     cdef int check_room(self) except -1 nogil:
         cdef size_t size = 4 * sizeof(int) * (self.words.length + 1) * self.plan.size
-        if size + self.n_offers * (sizeof(Offer) + 4 * sizeof(int)) + self.heap.buffer.size > self.plan.byte_limit:
+        size += self.n_offers * sizeof(Offer) + item_table_bytes(&self.table) + self.heap.buffer.size
+        if size > self.plan.byte_limit:
             with gil:
-                raise MemoryError(f"the agenda for {self.words.length:,} tokens is too large")
+                raise LimitError(f"the agenda for {self.words.length:,} tokens is too large")
         return 0
 
     cdef int begin(self, Words words) except -1 nogil:
@@ -112,38 +107,16 @@ cdef class Agenda:
         self.words = words
         self.n_offers = self.heap.size = self.built = 0
         self.check_room()
-        self.starting = <int*>reserve(&self.list_buffer, 2 * lists * sizeof(int))
+        self.starting = <int*>reserve(self, &self.list_buffer, 2 * lists * sizeof(int))
         self.ending = self.starting + lists
         memset(self.starting, 0xFF, 2 * lists * sizeof(int))
-        self.make_room(10)
+        clear_items(self, &self.table, 10)
         if self.around is not None:
             self.around.read(&self.words)
         for position in range(words.length):
             for entry in range(words.first[words.word[position]], words.first[words.word[position] + 1]):
                 self.offer(words.leaf[entry], position, position + 1, on_grid(words.cost[entry]))
         return 0
-
-    cdef int make_room(self, int bits) except -1 nogil:
-        """For half as many offers as the table has slots."""
-        cdef int index
-        self.check_room()
-        self.table_bits = bits
-        self.offers = <Offer*>reserve(&self.offer_buffer, sizeof(Offer) << (bits - 1))
-        self.table = <int*>memset(reserve(&self.table_buffer, sizeof(int) << bits), 0xFF, sizeof(int) << bits)
-        for index in range(self.n_offers):
-            self.slot_of(self.offers[index].node, self.offers[index].start, self.offers[index].end)[0] = index
-        return 0
-
-    cdef inline int* slot_of(self, int node, int start, int end) noexcept nogil:
-        cdef uint64_t key = <uint64_t>node << 32 ^ <uint64_t>start << 16 ^ end
-        cdef size_t slot = key * 0x9E3779B97F4A7C15ULL >> (64 - self.table_bits)
-        cdef const Offer* offer
-        while self.table[slot] != NONE:
-            offer = self.offers + self.table[slot]
-            if offer.node == node and offer.start == start and offer.end == end:
-                break
-            slot = (slot + 1) & ((<size_t>1 << self.table_bits) - 1)
-        return self.table + slot
 
     cdef inline double priority(self, int node, int start, int end, double cost) noexcept nogil:
         if self.around is None:
@@ -160,16 +133,16 @@ cdef class Agenda:
         cdef double priority = self.priority(node, start, end, cost)
         if priority == INFINITY:
             return 0
-        cdef int* slot = self.slot_of(node, start, end)
-        if slot[0] == NONE:
+        cdef int* slot = claim_item(self, &self.table, node, start, end)
+        if slot[0] == NO_ITEM:
+            self.check_room()
+            self.offers = <Offer*>reserve(self, &self.offer_buffer, (self.n_offers + 1) * sizeof(Offer))
             slot[0] = self.n_offers
             self.offers[self.n_offers] = Offer(INFINITY, node, start, end, NONE, NONE, False, False)
             self.n_offers += 1
         if cost < self.offers[slot[0]].cost:
             self.offers[slot[0]].cost, self.offers[slot[0]].waiting = cost, True
-            heap_push(&self.heap, priority, slot[0])
-        if self.n_offers == 1 << (self.table_bits - 1):
-            self.make_room(self.table_bits + 1)
+            heap_push(self, &self.heap, priority, 0, slot[0])
         return 0
 
     cdef int run(self) except -1 nogil:
@@ -224,7 +197,7 @@ cdef class Agenda:
         """Hands the chart to a forest, sorted by cell and then by node."""
         cdef size_t cells = cell_of(0, self.words.length + 1), cell, place, total = 0
         cdef size_t size = (cells + self.n_offers) * (sizeof(double) + sizeof(int))
-        cdef size_t* cell_start = <size_t*>reserve(&self.chart_buffer, size)
+        cdef size_t* cell_start = <size_t*>reserve(self, &self.chart_buffer, size)
         cdef double* costs = <double*>(cell_start + cells)
         cdef int* cell_size = <int*>memset(costs + self.n_offers, 0, cells * sizeof(int))
         cdef int* rows = cell_size + cells

@@ -12,7 +12,7 @@ from fastpcfg.exact.searches.flow import RAREST, Usage
 from fastpcfg.files import StrPath, read_text
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.network import Network
-from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.grammar.table import RuleTable
 
 Projection = Mapping[Hashable, Hashable] | Callable[[Hashable], Hashable] | StrPath
 
@@ -81,7 +81,7 @@ class WeighedRules:
         """Each symbol's part in the uses of its class."""
         return self.symbol_counts / np.bincount(classes, self.symbol_counts)[classes]
 
-    def projected(self, classes: Ints) -> tuple[Grammar, Floats]:
+    def projected(self, classes: Ints) -> tuple[RuleTable, Floats]:
         """The grammar of classes, with one terminal, and what a word's entry costs more there for each leaf.
 
         A rule's weight is the sum of the weights that it stands for, each times its parent's share.
@@ -99,7 +99,7 @@ class WeighedRules:
         is_unary, children = rules[:, 2] < 0, rules[:, 1:]
         # Merging symbols makes new unary cycles, and none may gain weight.
         weights[is_unary] = np.minimum(weights[is_unary], 1)
-        grammar = Grammar.from_arrays(
+        grammar = RuleTable.from_arrays(
             range(classes.max() + 1),
             ["word"],
             int(classes[network.grammar.start_id]),
@@ -112,7 +112,7 @@ class WeighedRules:
         return grammar, -np.log(shares[network.leaf != NONE])
 
 
-def _class_names(projection: Projection, grammar: Grammar) -> list[Hashable]:
+def _class_names(projection: Projection, grammar: RuleTable) -> list[Hashable]:
     """A symbol that a mapping or a file leaves out keeps its own name."""
     if isinstance(projection, str | os.PathLike):
         projection = _read_projection(projection, grammar)
@@ -125,7 +125,7 @@ def _class_names(projection: Projection, grammar: Grammar) -> list[Hashable]:
     return list(map(projection, grammar.symbols))
 
 
-def _read_projection(path: StrPath, grammar: Grammar) -> dict[Hashable, Hashable]:
+def _read_projection(path: StrPath, grammar: RuleTable) -> dict[Hashable, Hashable]:
     symbols = {str(symbol): symbol for symbol in grammar.symbols}
     classes: dict[Hashable, Hashable] = {}
     for number, line in enumerate(read_text(path).split("\n"), 1):

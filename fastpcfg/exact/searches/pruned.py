@@ -8,16 +8,18 @@ import numpy as np
 
 from fastpcfg import limits
 from fastpcfg.arrays import Floats, Ints, ints
+from fastpcfg.errors import LimitError
 from fastpcfg.exact import cells
-from fastpcfg.exact.model import GrammarModel
+from fastpcfg.exact.engine import Engine
 from fastpcfg.exact.searches.estimates import likely_context
 from fastpcfg.exact.searches.flow import Usage
 from fastpcfg.exact.searches.projection import Projection, WeighedRules, symbol_of_node
-from fastpcfg.exact.searches.table import check_number, retried
-from fastpcfg.exact.semirings import Derivation, Viterbi
+from fastpcfg.exact.searches.retries import retried
+from fastpcfg.exact.semirings import Viterbi
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.closures import best_costs
 from fastpcfg.grammar.compile.network import build_network
+from fastpcfg.kernels.chart_reader import Derivation
 from fastpcfg.kernels.inputs import Batch, LeafTable
 from fastpcfg.kernels.vector import lanes
 from fastpcfg.parsing.spans import cell_count
@@ -35,11 +37,10 @@ FINE_SMOOTHING = 0.1
 class Pruned:
     """Tries at its own settings, then at wider ones, and last without pruning."""
 
-    def __init__(self, model: GrammarModel, threshold: float) -> None:
-        check_number("threshold", threshold, 0)
-        self.exact, self.threshold = model.viterbi.best_trees, min(threshold, WIDEST_THRESHOLD)
+    def __init__(self, engine: Engine, threshold: float) -> None:
+        self.exact, self.threshold = engine.viterbi.best_trees, min(threshold, WIDEST_THRESHOLD)
         # Its leaves have the same numbers as the model's, so it reads the same batches.
-        self.fine = Viterbi(best_costs(build_network(model.grammar, hooks=False)), model.visible)
+        self.fine = Viterbi(best_costs(build_network(engine.grammar, hooks=False)), engine.bars)
         self.usage, self.symbol = Usage(self.fine.costs), symbol_of_node(self.fine.network)
 
     def guesses_for(self, cost: Floats, classes: Ints, smoothing: float) -> cells.Guesses:
@@ -56,16 +57,15 @@ class Pruned:
     def __call__(self, batch: Batch) -> list[Derivation]:
         found = self.attempt(1, batch)
         for wider in partial(self.attempt, 2), self.exact:
-            found = retried(batch, found, wider, lambda logprob: not logprob > -math.inf)
+            found = retried(batch, found, wider, lambda derivation: not derivation.logprob > -math.inf)
         return found
 
 
 class Beam(Pruned):
     """Each cell passes on at most `width` symbols, whose merits are within `threshold` nats of the best."""
 
-    def __init__(self, model: GrammarModel, width: int = 24, threshold: float = 6) -> None:
-        check_number("width", width, 1, int)
-        super().__init__(model, threshold)
+    def __init__(self, engine: Engine, width: int, threshold: float) -> None:
+        super().__init__(engine, threshold)
         self.width = min(width, self.fine.network.size)
         counts = self.usage.counts[: self.fine.network.rules.n_symbols]
         self.guesses = self.guesses_for(-np.log(counts), ints([0] * len(counts)), BEAM_SMOOTHING)
@@ -78,18 +78,16 @@ class Beam(Pruned):
 class CoarseToFine(Pruned):
     """Builds only what a grammar of classes has in a tree within `threshold` nats of its best."""
 
-    def __init__(
-        self, model: GrammarModel, threshold: float = 10, projection: Projection | None = None
-    ) -> None:
-        super().__init__(model, threshold)
+    def __init__(self, engine: Engine, threshold: float, projection: Projection | None) -> None:
+        super().__init__(engine, threshold)
         rules = WeighedRules(self.usage)
         classes = rules.derived_classes() if projection is None else rules.given_classes(projection)
         self.coarse_grammar, leaf_cost = rules.projected(classes)
         network = build_network(self.coarse_grammar)
-        coarse = Viterbi(best_costs(network), ints([]))
+        coarse = Viterbi(best_costs(network), np.empty((0, 0), bool))
         self.program, schedule = coarse.scaled_program(COARSE_SCALE), coarse.schedule
 
-        first, leaf, cost, _ = model.lexicon.table.arrays
+        first, leaf, cost = engine.lexicon.first, engine.lexicon.table.leaf, engine.lexicon.cost
         leaf_cost = leaf_cost[leaf - self.fine.network.leaves.start]
         self.lexicon = LeafTable(first, network.leaf[classes[self.symbol[leaf]]], cost + leaf_cost)
 
@@ -120,10 +118,9 @@ class CoarseToFine(Pruned):
                 threshold,
                 self.class_costs,
             )
-            for index, (logprob, codes, entries, items) in enumerate(trees):
-                found.append(
-                    (logprob, codes, entries, items + self.coarse_rows * cell_count(part.length(index)))
-                )
+            for index, derivation in enumerate(trees):
+                derivation.items += self.coarse_rows * cell_count(part.length(index))
+                found.append(derivation)
         return found
 
     def _parts(self, batch: Batch) -> Iterator[Batch]:
@@ -131,7 +128,7 @@ class CoarseToFine(Pruned):
         for index in range(batch.size):
             size += cell_count(batch.length(index))
             if 2 * size * len(self.columns) > limits.CHART_BYTES:
-                raise MemoryError
+                raise LimitError("the coarse chart is too large")
             if size >= COARSE_CELLS or index == batch.size - 1:
                 yield batch.part(first, index + 1)
                 first, size = index + 1, 0

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from fastpcfg import limits
+from fastpcfg.errors import LimitError
 from fastpcfg.exact import cells
-from fastpcfg.exact.model import GrammarModel
-from fastpcfg.exact.semirings import Derivation
+from fastpcfg.exact.engine import Engine
+from fastpcfg.kernels.chart_reader import Derivation
 from fastpcfg.kernels.inputs import Batch
 from fastpcfg.kernels.vector import lanes
 
@@ -18,8 +19,8 @@ FOLD = 4  # as in kernels/marks.pxd
 
 
 class TwoPass:
-    def __init__(self, model: GrammarModel) -> None:
-        self.viterbi, network = model.viterbi, model.network
+    def __init__(self, engine: Engine) -> None:
+        self.viterbi, network = engine.viterbi, engine.network
         schedule = self.schedule = self.viterbi.schedule
         self.recognizer = lanes.LaneTables(schedule, network.grammar.start_id, limits.CHART_BYTES, bits=True)
         # The recognizer jumps over the middle of a unary chain, which a tree has to pass through.
@@ -29,7 +30,7 @@ class TwoPass:
         longest = batch.length(batch.size - 1)
         shape = longest, -(-longest // POSITIONS) * POSITIONS // FOLD, len(self.schedule.widest)
         if 4 * np.prod(shape) > limits.CHART_BYTES:
-            raise MemoryError
+            raise LimitError("the marks are too large")
         marks = np.empty(shape, np.uint32)
         # From the long end, so that the part with room to spare is the cheapest.
         for stop in range(batch.size % SENTENCES or SENTENCES, batch.size + 1, SENTENCES):

@@ -11,7 +11,7 @@ from fastpcfg.errors import GrammarError
 from fastpcfg.files import StrPath, read_text
 from fastpcfg.grammar.adjoining.text import Constraint, ElementaryTree, Text
 from fastpcfg.grammar.formats.table import naming
-from fastpcfg.grammar.grammar import ROUNDING, SLACK
+from fastpcfg.grammar.table import ROUNDING, SLACK
 from fastpcfg.trees.elementary import Address, Slot, addressed
 from fastpcfg.trees.tree import Tree
 

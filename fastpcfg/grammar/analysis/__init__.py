@@ -1,1 +1,5 @@
 """What can be said of a grammar without a sentence."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,13 +5,13 @@ import numpy as np
 from fastpcfg.arrays import owners
 from fastpcfg.errors import DivergenceError
 from fastpcfg.grammar.analysis.partition import reweighted, trimmed, useful_partition
-from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.grammar.table import AnyTable
 
 # Weights stay this many powers of two from the end of a float's range.
 LEAST_EXPONENT = -900
 
 
-def conditional_pcfg(grammar: Grammar) -> Grammar:
+def conditional_pcfg(grammar: AnyTable) -> AnyTable:
     """Divides the weight of every word by the least power of two that makes the total finite.
 
     That multiplies all the trees of a sentence alike, and renormalizing then divides all trees alike.
@@ -21,7 +21,7 @@ def conditional_pcfg(grammar: Grammar) -> Grammar:
     room = np.frexp(grammar.weights)[1] - LEAST_EXPONENT
     most = int((room[words > 0] // words[words > 0]).min(initial=-LEAST_EXPONENT))
 
-    def scaled(halvings: int) -> tuple[Grammar, np.ndarray] | None:
+    def scaled(halvings: int) -> tuple[AnyTable, np.ndarray] | None:
         useful, totals = useful_partition(grammar.with_weights(np.ldexp(grammar.weights, -halvings * words)))
         return None if np.isinf(totals).any() else (useful, totals)
 

@@ -1,4 +1,4 @@
-from fastpcfg.kernels.memory cimport Buffer
+from fastpcfg.kernels.memory cimport Buffer, Scratch
 
 
 cdef struct Item:
@@ -6,7 +6,7 @@ cdef struct Item:
     int length  # how many words it must yield, where that is fixed
 
 
-cdef class Expansion:
+cdef class Expansion(Scratch):
     cdef const int[::1] first_rule, offsets, rhs
     cdef int start, max_nodes
     cdef Buffer codes, words, stack

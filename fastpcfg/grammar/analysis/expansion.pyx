@@ -4,22 +4,17 @@ from libc.limits cimport INT_MIN
 from libc.string cimport memcpy
 
 from fastpcfg.kernels.codes cimport CLOSE_CODE, LEAF_CODE
-from fastpcfg.kernels.memory cimport release, reserve
+from fastpcfg.kernels.memory cimport reserve
 
 import numpy as np
 
 
-cdef class Expansion:
+cdef class Expansion(Scratch):
     """The rules of symbol s are `first_rule[s]:first_rule[s + 1]`. A subclass chooses among them."""
 
     def __init__(self, first_rule, offsets, rhs, int start, int max_nodes):
         self.first_rule, self.offsets, self.rhs = first_rule, offsets, rhs
         self.start, self.max_nodes = start, max_nodes
-
-    def __dealloc__(self):
-        release(&self.codes)
-        release(&self.words)
-        release(&self.stack)
 
     cdef int expand(self, int length, Py_ssize_t max_words) except -1 nogil:
         """Appends a tree to `codes` and its terminals to `words`; or, if it grows too large, nothing."""
@@ -34,7 +29,7 @@ cdef class Expansion:
             if item.code == INT_MIN:
                 code = CLOSE_CODE
             elif item.code < 0:
-                (<int*>reserve(&self.words, (n_words + 1) * sizeof(int)))[n_words] = ~item.code
+                (<int*>reserve(self, &self.words, (n_words + 1) * sizeof(int)))[n_words] = ~item.code
                 n_words += 1
                 if n_words - self.n_words > max_words:
                     return False
@@ -49,7 +44,7 @@ cdef class Expansion:
                     return False
                 if code < 0:
                     continue
-            (<int*>reserve(&self.codes, (n_codes + 1) * sizeof(int)))[n_codes] = code
+            (<int*>reserve(self, &self.codes, (n_codes + 1) * sizeof(int)))[n_codes] = code
             n_codes += 1
         self.n_codes, self.n_words = n_codes, n_words
         return True
@@ -72,7 +67,7 @@ cdef class Expansion:
     cdef Item* push(self, Py_ssize_t count) except NULL nogil:
         self.n_items += count
         self.n_nodes += count
-        return <Item*>reserve(&self.stack, self.n_items * sizeof(Item)) + self.n_items - count
+        return <Item*>reserve(self, &self.stack, self.n_items * sizeof(Item)) + self.n_items - count
 
     cdef tuple output(self):
         """Hands over the codes and the words so far."""

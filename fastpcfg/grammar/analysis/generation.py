@@ -9,10 +9,11 @@ import numpy as np
 from fastpcfg import limits
 from fastpcfg.errors import FastpcfgError, LimitError
 from fastpcfg.grammar.analysis.enumeration import Enumeration, best_rules
+from fastpcfg.grammar.analysis.lengths import length_sampler
 from fastpcfg.grammar.analysis.partition import edges, renormalized
 from fastpcfg.grammar.analysis.tree_sampling import FreeSampler, Sampler
-from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.grammar.rules import take_rules
+from fastpcfg.grammar.table import RuleTable
 from fastpcfg.kernels.graphs import group
 from fastpcfg.trees.tree import Tree, from_codes
 
@@ -21,7 +22,7 @@ Batch = tuple[np.ndarray, list[Hashable], list[list[int]]]
 
 
 def sample_trees(
-    grammar: Grammar,
+    grammar: RuleTable,
     count: int | None,
     seed: int,
     length: int | None,
@@ -39,14 +40,14 @@ def sample_trees(
 
 
 def sample_sentences(
-    grammar: Grammar, count: int | None, seed: int, length: int | None, max_length: int | None
+    grammar: RuleTable, count: int | None, seed: int, length: int | None, max_length: int | None
 ) -> Iterator[list[Hashable]]:
     batches = _batches(grammar, count, seed, length, max_length)
     return (words[a:b] for _, words, ends in batches for (_, a), (_, b) in zip([[0, 0], *ends], ends))
 
 
 def _batches(
-    grammar: Grammar, count: int | None, seed: int, length: int | None, max_length: int | None
+    grammar: RuleTable, count: int | None, seed: int, length: int | None, max_length: int | None
 ) -> Iterator[Batch]:
     """Checks and prepares at once, and samples on demand."""
     for name, value in ("count", count), ("seed", seed), ("length", length), ("max_length", max_length):
@@ -61,8 +62,6 @@ def _batches(
         rules = first_rule, *take_rules(pcfg.offsets, pcfg.rhs, order)
         sampler = FreeSampler(*rules, pcfg.start_id, limits.GENERATED_NODES, pcfg.weights[order])
     else:
-        from fastpcfg.grammar.analysis.lengths import length_sampler
-
         sampler = length_sampler(grammar, length)
     max_words = sys.maxsize if max_length is None else min(max_length, sys.maxsize)
     terminals = np.fromiter(grammar.terminals, object, len(grammar.terminals))
@@ -81,7 +80,7 @@ def _batches(
     return batches(index(seed) % 2**64, sys.maxsize if count is None else min(count, sys.maxsize))
 
 
-def best_trees(grammar: Grammar, labels: Sequence[Hashable] | None = None) -> Iterator[tuple[Tree, float]]:
+def best_trees(grammar: RuleTable, labels: Sequence[Hashable] | None = None) -> Iterator[tuple[Tree, float]]:
     """Each tree with its log probability."""
     pcfg = renormalized(grammar)
     n_symbols, n_rules = len(pcfg.symbols), len(pcfg.lhs)

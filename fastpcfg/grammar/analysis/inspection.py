@@ -20,7 +20,7 @@ from fastpcfg.grammar.analysis.partition import (
 )
 from fastpcfg.grammar.analysis.spectrum import spectral_radius
 from fastpcfg.grammar.equations import least_solution
-from fastpcfg.grammar.grammar import ROUNDING, Grammar
+from fastpcfg.grammar.table import ROUNDING, RuleTable
 from fastpcfg.kernels.graphs import components, productive_rules
 
 _SHOWN = 10
@@ -89,7 +89,7 @@ def _some(items: Iterable[object]) -> str:
     return ", ".join(names[:_SHOWN]) + rest or "none"
 
 
-def inspect(grammar: Grammar) -> Inspection:
+def inspect(grammar: RuleTable) -> Inspection:
     def names(mask: np.ndarray) -> list[Hashable]:
         return [grammar.symbols[symbol] for symbol in np.flatnonzero(mask).tolist()]
 
@@ -132,21 +132,21 @@ def inspect(grammar: Grammar) -> Inspection:
     )
 
 
-def _left_sides(grammar: Grammar, chosen: np.ndarray | slice) -> np.ndarray:
+def _left_sides(grammar: RuleTable, chosen: np.ndarray | slice) -> np.ndarray:
     return np.bincount(grammar.lhs[chosen], minlength=len(grammar.symbols)) > 0
 
 
-def _word_counts(grammar: Grammar) -> np.ndarray:
+def _word_counts(grammar: RuleTable) -> np.ndarray:
     return np.bincount(owners(grammar.offsets)[grammar.rhs < 0], minlength=len(grammar.lhs))
 
 
-def _nullable(grammar: Grammar) -> np.ndarray:
+def _nullable(grammar: RuleTable) -> np.ndarray:
     silent = (grammar.weights > 0) & (_word_counts(grammar) == 0)
     arrays = grammar.lhs, grammar.offsets, grammar.rhs
     return _left_sides(grammar, productive_rules(len(grammar.symbols), *arrays, silent))
 
 
-def _cycles(grammar: Grammar, nullable: np.ndarray) -> list[list[Hashable]]:
+def _cycles(grammar: RuleTable, nullable: np.ndarray) -> list[list[Hashable]]:
     """The groups of symbols that derive each other, or themselves, with no word beside."""
     parents, children, rule = edges(grammar, (grammar.weights > 0) & (_word_counts(grammar) == 0))
     solid = ~nullable[children]
@@ -159,13 +159,13 @@ def _cycles(grammar: Grammar, nullable: np.ndarray) -> list[list[Hashable]]:
     return list(groups.values())
 
 
-def _branching(grammar: Grammar, chosen: np.ndarray) -> float:
+def _branching(grammar: RuleTable, chosen: np.ndarray) -> float:
     """The spectral radius of the matrix that holds how many B an A has as children, on average."""
     parents, children, rule = edges(grammar, chosen)
     return spectral_radius(len(grammar.symbols), parents, children, grammar.weights[rule])
 
 
-def _expectations(pcfg: Grammar) -> tuple[float, float]:
+def _expectations(pcfg: RuleTable) -> tuple[float, float]:
     """The expected number of words and the entropy, for a tight and trimmed PCFG."""
     n_symbols, p = len(pcfg.symbols), pcfg.weights
     parents, children, rule = edges(pcfg, p > 0)

@@ -10,14 +10,14 @@ from fastpcfg.grammar.analysis.tree_sampling import LengthSampler
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.closures import Costs, summed_costs
 from fastpcfg.grammar.compile.network import build_network
-from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.grammar.rules import take_rules
+from fastpcfg.grammar.table import RuleTable
 from fastpcfg.kernels.graphs import components, group
 
 _BYTES_A_CELL = 12
 
 
-def length_sampler(grammar: Grammar, length: int) -> LengthSampler:
+def length_sampler(grammar: RuleTable, length: int) -> LengthSampler:
     """Only the weight at this length must be finite, so a grammar without weights can be sampled."""
     network = build_network(trimmed(grammar))
     longest = min(limits.SENTENCE_TOKENS, limits.CHART_BYTES // (_BYTES_A_CELL * network.size))

@@ -12,12 +12,12 @@ from fastpcfg.grammar.analysis.partition import trimmed
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.closures import Costs, summed_costs
 from fastpcfg.grammar.compile.network import build_network
-from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.grammar.rules import take_rules
+from fastpcfg.grammar.table import AnyTable, RuleTable
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def chomsky_normal_form(grammar: Grammar) -> Grammar:
+def chomsky_normal_form(grammar: AnyTable) -> AnyTable:
     """Each rule has two nonterminals or one word. A start symbol that is no child may also be empty."""
     network = build_network(trimmed(grammar))
     costs, rules = summed_costs(network), network.rules
@@ -60,7 +60,7 @@ def chomsky_normal_form(grammar: Grammar) -> Grammar:
     symbols = [*grammar.symbols, *_fresh_names(grammar, n_symbols + 1 - len(grammar.symbols))]
     symbols[start], symbols[new_start] = symbols[new_start], symbols[start]
     arrays = lhs, *take_rules(lengths.cumsum(), rhs, source), weights
-    return _compacted(trimmed(Grammar.from_arrays(symbols, grammar.terminals, new_start, *arrays)))
+    return _compacted(trimmed(grammar.from_arrays(symbols, grammar.terminals, new_start, *arrays)))
 
 
 def _unary_chains(costs: Costs, tops: np.ndarray) -> csr_array:
@@ -85,18 +85,18 @@ def _check_size(n_rules: int) -> None:
         raise LimitError(f"removing the unary rules would take more than {limits.NORMAL_FORM_RULES:,} rules")
 
 
-def _fresh_names(grammar: Grammar, needed: int) -> list[Hashable]:
+def _fresh_names(grammar: RuleTable, needed: int) -> list[Hashable]:
     names = (f"X{number}" for number in count(1))
     return list(
         islice((n for n in names if n not in grammar.symbol_ids and n not in grammar.terminal_ids), needed)
     )
 
 
-def _compacted(grammar: Grammar) -> Grammar:
+def _compacted(grammar: AnyTable) -> AnyTable:
     """Without the symbols that have no rules, which a trimmed grammar never mentions."""
     used = np.bincount(grammar.lhs, minlength=len(grammar.symbols)) > 0
     number = used.cumsum() - 1
     symbols = [symbol for symbol, is_used in zip(grammar.symbols, used) if is_used]
     rhs = np.where(grammar.rhs < 0, grammar.rhs, number[grammar.rhs.clip(0)])
     arrays = number[grammar.lhs], grammar.offsets, rhs, grammar.weights
-    return Grammar.from_arrays(symbols, grammar.terminals, number[grammar.start_id], *arrays)
+    return grammar.from_arrays(symbols, grammar.terminals, number[grammar.start_id], *arrays)

@@ -6,7 +6,7 @@ from libc.stdint cimport uint64_t
 
 from fastpcfg.grammar.analysis.expansion cimport Expansion, Item
 from fastpcfg.kernels.interrupt cimport tick
-from fastpcfg.kernels.memory cimport Buffer, release, reserve
+from fastpcfg.kernels.memory cimport Buffer, reserve
 from fastpcfg.kernels.random cimport uniform
 
 import numpy as np
@@ -93,9 +93,6 @@ cdef class LengthSampler(Sampler):
         self.labels, self.child, self.costs, self.left, self.right = labels, child, costs, left, right
         self.first_empty = first_empty
 
-    def __dealloc__(self):
-        release(&self.sums)
-
     def fill(
         self,
         int length,
@@ -113,7 +110,7 @@ cdef class LengthSampler(Sampler):
         self.shortest, self.longest = np.full(n_nodes, length + 1, np.int32), np.zeros(n_nodes, np.int32)
         cdef double[::1] now = np.empty(n_nodes)
         with nogil:
-            options = <double*>reserve(&self.sums, (length + below.shape[0] + 1) * sizeof(double))
+            options = <double*>reserve(self, &self.sums, (length + below.shape[0] + 1) * sizeof(double))
             for width in range(1, length + 1):
                 for i in range(n_nodes):
                     node = order[i]
@@ -152,7 +149,7 @@ cdef class LengthSampler(Sampler):
         if not self.cached[node, length]:
             if self.n_sums > CACHED_SUMS:
                 self.cached[:, :], self.n_sums = 0, 0
-            block = <double*>reserve(&self.sums, (self.n_sums + count + length + 1) * sizeof(double))
+            block = <double*>reserve(self, &self.sums, (self.n_sums + count + length + 1) * sizeof(double))
             block += self.n_sums + 1
             for i in range(count):
                 child = self.child[first + i]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fastpcfg.arrays import Floats, Ints
 from fastpcfg.grammar.compile.binary_rules import split_rules
-from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.grammar.table import RuleTable
 
 NONE = -1
 
@@ -31,5 +31,5 @@ class BinaryGrammar:
     lexical_origin: Ints
 
 
-def binarize(grammar: Grammar) -> BinaryGrammar:
+def binarize(grammar: RuleTable) -> BinaryGrammar:
     return BinaryGrammar(*split_rules(grammar))

@@ -3,6 +3,7 @@
 Values are costs, that is minus log weights, so that none underflows. A sum that diverges is -inf.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,7 @@ from fastpcfg.arrays import Floats, Ints, group_starts, ints, offsets_of, owners
 from fastpcfg.errors import DivergenceError, LimitError
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.network import Network
+from fastpcfg.grammar.equations import least_solution
 from fastpcfg.kernels.graphs import reachable
 from fastpcfg.kernels.inputs import GRID
 
@@ -96,6 +98,42 @@ def cycles(network: Network) -> Iterator[tuple[Ints, np.ndarray]]:
         yield np.unique(network.terms.parent[chosen]), chosen
 
 
+def steps_between(costs: Costs, shown: Ints) -> Edges:
+    """In sums, all ways from each of these nodes down to the next of them on the same span."""
+    terms, is_shown = costs.network.terms, set(shown.tolist())
+    leads_there = costs.network.above(shown)[terms.child]
+    has_parent = np.isin(terms.parent, np.append(shown, terms.child[leads_there]))
+    down: dict[int, dict[int, float]] = defaultdict(dict)
+    up: dict[int, dict[int, None]] = defaultdict(dict)
+
+    def add(parent: int, child: int, cost: float) -> None:
+        known = down[parent].get(child)
+        down[parent][child], up[child][parent] = cost if known is None else -np.logaddexp(-known, -cost), None
+
+    chosen = leads_there & has_parent & np.isfinite(costs.whole)
+    for step in zip(*(column[chosen].tolist() for column in (terms.parent, terms.child, costs.whole))):
+        add(*step)
+    for hidden in [node for node in down if node not in is_shown]:
+        children, parents = down.pop(hidden), up.pop(hidden, {})
+        stay = _any_number_of(children.pop(hidden, np.inf))
+        for child in children:
+            del up[child][hidden]
+        for parent in parents.keys() - {hidden}:
+            before = down[parent].pop(hidden)
+            # A loop that diverges is in no tree of a sentence whose sum does not.
+            for child, after in children.items() if stay > -np.inf else ():
+                add(parent, child, before + stay + after)
+    steps = [
+        (parent, child, cost) for parent in down for child, cost in down[parent].items() if child in is_shown
+    ]
+    parent, child, cost = np.array(steps).reshape(-1, 3).T
+    return Edges(ints(parent), ints(child), cost)
+
+
+def _any_number_of(loop: float) -> float:
+    return np.log(-np.expm1(-loop)) if loop > ROUNDING else -np.inf
+
+
 def best_costs(network: Network) -> Costs:
     """Costs on a grid, on which sums are exact and so ties are true ties."""
     terms = network.terms
@@ -121,8 +159,6 @@ def summed_costs(network: Network, weights: Floats | None = None) -> Costs:
     weights = network.terms.weight if weights is None else weights
     empty = np.zeros(network.size + 1)
     if network.empties:
-        from fastpcfg.grammar.equations import least_solution
-
         chosen, lhs, offsets, rhs = empty_equations(network)
         totals = least_solution(len(network.empties), lhs, offsets, rhs, weights[chosen])
         empty[network.empties.start : -1] = -np.log(np.maximum(totals, np.finfo(float).smallest_subnormal))
@@ -144,13 +180,10 @@ def _best_chains(steps: Floats, cells: tuple[np.ndarray, np.ndarray], costs: Flo
 
 
 def _sum_chains(steps: Floats, cells: tuple[np.ndarray, np.ndarray], costs: Floats) -> Floats:
-    def any_number_of(loop: float) -> float:
-        return np.log(-np.expm1(-loop)) if loop > ROUNDING else -np.inf
-
     gains = -steps
     np.logaddexp.at(gains, cells, -costs)
     with np.errstate(invalid="ignore"):
-        closed = _eliminate(-gains, lambda a, b: -np.logaddexp(-a, -b), any_number_of)
+        closed = _eliminate(-gains, lambda a, b: -np.logaddexp(-a, -b), _any_number_of)
     # Each symbol reaches every other, so one divergent loop is on a way between any two.
     return closed if np.isfinite(closed).all() else np.full_like(closed, -np.inf)
 

@@ -8,7 +8,7 @@ import numpy as np
 from fastpcfg.arrays import Flags, Floats, Ints, ints
 from fastpcfg.grammar.compile.binarize import NONE, BinaryGrammar, binarize
 from fastpcfg.grammar.compile.binary_rules import factor
-from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.grammar.table import RuleTable
 from fastpcfg.kernels.graphs import components, productive_rules, reachable
 
 
@@ -39,7 +39,7 @@ class Network:
     - an *empty* node is a symbol over no words, and has the same value everywhere.
     """
 
-    grammar: Grammar
+    grammar: RuleTable
     rules: BinaryGrammar
     size: int
     leaves: range
@@ -65,7 +65,7 @@ class Network:
         return found
 
 
-def build_network(grammar: Grammar, hooks: bool = True) -> Network:
+def build_network(grammar: RuleTable, hooks: bool = True) -> Network:
     """Without `hooks`, which suits pruned charts, each pair of children is a product."""
     rules = binarize(grammar)
     n_symbols = rules.n_symbols

@@ -1,16 +1,13 @@
 """Writing formats that do not quote words: a name is a word unless it has rules."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from fastpcfg.errors import GrammarError
 from fastpcfg.grammar.formats.lines import NamedRule, named_rules, plain_names
-
-if TYPE_CHECKING:
-    from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.grammar.table import RuleTable
 
 
-def from_grammar(grammar: "Grammar", forbidden: str) -> Iterator[NamedRule]:
+def from_grammar(grammar: RuleTable, forbidden: str) -> Iterator[NamedRule]:
     """The rules, the start symbol's first. No name may hold a `forbidden` character."""
     names = plain_names(grammar.symbols, "symbol", forbidden)
     words = plain_names(grammar.terminals, "word", forbidden)

@@ -1,7 +1,6 @@
 """BitPar's pair of files: `count parent child...` in one, `word<TAB>tag count<TAB>...` in the other."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,9 +15,7 @@ from fastpcfg.grammar.formats.lines import (
     read_weight,
     refuse_rules,
 )
-
-if TYPE_CHECKING:
-    from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.grammar.table import RuleTable
 
 
 def read_lexicon(text: str) -> list[tuple[str, str, float]]:
@@ -47,7 +44,7 @@ def read_lexicon(text: str) -> list[tuple[str, str, float]]:
     return entries
 
 
-def lexical_rules(grammar: "Grammar") -> np.ndarray:
+def lexical_rules(grammar: RuleTable) -> np.ndarray:
     """Which rules go in the lexicon. Refuses those that fit neither file."""
     lengths = np.diff(grammar.offsets)
     lexical = np.zeros(len(lengths), bool)
@@ -57,18 +54,18 @@ def lexical_rules(grammar: "Grammar") -> np.ndarray:
     return lexical
 
 
-def phrasal_rules(grammar: "Grammar") -> Iterator[NamedRule]:
+def phrasal_rules(grammar: RuleTable) -> Iterator[NamedRule]:
     return named_rules(grammar, ~lexical_rules(grammar), plain_names(grammar.symbols, "symbol"))
 
 
-def write(grammar: "Grammar") -> str:
+def write(grammar: RuleTable) -> str:
     return "".join(
         "\t".join([repr(weight), parent, *children]) + "\n"
         for weight, parent, children in phrasal_rules(grammar)
     )
 
 
-def write_lexicon(grammar: "Grammar") -> str:
+def write_lexicon(grammar: RuleTable) -> str:
     words = plain_names(grammar.terminals, "word", forbidden="")
     lexical = lexical_rules(grammar)
     if not lexical.any():

@@ -1,7 +1,5 @@
 """disco-dop's pair of files: `parent child [child] yield-function weight`, and BitPar's lexicon."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from fastpcfg.arrays import owners
@@ -9,9 +7,7 @@ from fastpcfg.errors import GrammarError
 from fastpcfg.grammar.formats import bitpar
 from fastpcfg.grammar.formats.bitpar import write_lexicon as write_lexicon
 from fastpcfg.grammar.formats.lines import NUMBER, first_fields, refuse_rules
-
-if TYPE_CHECKING:
-    from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.grammar.table import RuleTable
 
 START = "ROOT"
 # The yield functions of context-free rules, by the number of children.
@@ -25,7 +21,7 @@ def has_yield_functions(text: str) -> bool:
     return len(fields) > 3 and not NUMBER.fullmatch(fields[0]) and not fields[-2].strip("01,")
 
 
-def write(grammar: "Grammar") -> str:
+def write(grammar: RuleTable) -> str:
     if grammar.start != START and START in grammar.symbol_ids:
         raise GrammarError(f"a symbol {START} that is not the start symbol")
     if NUMBER.fullmatch(str(grammar.start)):

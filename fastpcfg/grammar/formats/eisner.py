@@ -1,17 +1,13 @@
 """The .gr files of Jason Eisner's course: `weight<TAB>parent<TAB>children`, with # comments."""
 
-from typing import TYPE_CHECKING
-
 from fastpcfg.errors import GrammarError
 from fastpcfg.grammar.formats.bare_words import from_grammar
-
-if TYPE_CHECKING:
-    from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.grammar.table import RuleTable
 
 START = "ROOT"
 
 
-def write(grammar: "Grammar") -> str:
+def write(grammar: RuleTable) -> str:
     if grammar.start != START:
         raise GrammarError(
             f"the start symbol {grammar.start}: begin with the rule {START} -> {grammar.start}"

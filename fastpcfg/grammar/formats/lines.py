@@ -4,15 +4,12 @@ import math
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastpcfg.errors import GrammarError
 from fastpcfg.grammar.rules import take_rules
-
-if TYPE_CHECKING:
-    from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.grammar.table import RuleTable
 
 # A weight, a parent and its children.
 NamedRule = tuple[float, str, list[str]]
@@ -85,13 +82,13 @@ def plain_names(labels: Sequence[Hashable], what: str, forbidden: str = " ") -> 
     return names
 
 
-def refuse_rules(grammar: "Grammar", unfit: np.ndarray, what: str) -> None:
+def refuse_rules(grammar: RuleTable, unfit: np.ndarray, what: str) -> None:
     if unfit.any():
         raise GrammarError(f"{what}, such as {grammar.rule(int(unfit.argmax()))}")
 
 
 def named_rules(
-    grammar: "Grammar", among: np.ndarray, names: Sequence[str], words: Sequence[str] = ()
+    grammar: RuleTable, among: np.ndarray, names: Sequence[str], words: Sequence[str] = ()
 ) -> Iterator[NamedRule]:
     """The rules in a mask, ordered for a format whose first rule gives the start symbol."""
     starts = grammar.lhs == grammar.start_id

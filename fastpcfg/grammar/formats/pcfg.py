@@ -2,14 +2,11 @@
 
 import re
 from collections.abc import Hashable, Iterator
-from typing import TYPE_CHECKING
 
 from fastpcfg.errors import GrammarError
 from fastpcfg.grammar.formats.lines import NUMBER, at_line, read_weight, right_sides
 from fastpcfg.grammar.rules import Draft
-
-if TYPE_CHECKING:
-    from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.grammar.table import RuleTable
 
 ARROWS = ("->", "→")
 _LITERAL = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^{}'"])++"""
@@ -146,7 +143,7 @@ def _literal(source: str) -> Hashable:
     return value
 
 
-def write(grammar: "Grammar", strict: bool = True) -> str:
+def write(grammar: RuleTable, strict: bool = True) -> str:
     """If not `strict`, a label that could not be read back is shown anyway."""
     defined = set(grammar.lhs.tolist())
     names = [_spell_symbol(name, i in defined, strict) for i, name in enumerate(grammar.symbols)]

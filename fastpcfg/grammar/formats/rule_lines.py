@@ -75,10 +75,10 @@ def _quotes_words(text: str) -> bool:
 
 def read(text: str, format: str | None = None, tags: Collection[str] | None = None) -> Draft:
     """A name without rules is a word, unless words are quoted or a lexicon with these `tags` holds them."""
-    return _Reader(text, format, tags).draft()
+    return _LineReader(text, format, tags).draft()
 
 
-class _Reader:
+class _LineReader:
     def __init__(self, text: str, format: str | None, tags: Collection[str] | None) -> None:
         self.text, self.format, self.tags = text, format, tags
         self.lines = text.split("\n")

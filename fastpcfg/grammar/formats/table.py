@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from types import ModuleType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from fastpcfg.errors import GrammarError
 from fastpcfg.files import StrPath, read_text, replacing
@@ -16,9 +16,7 @@ from fastpcfg.grammar.formats import text as any_text
 from fastpcfg.grammar.formats.discodop import has_yield_functions
 from fastpcfg.grammar.formats.lines import at_line, without_marks
 from fastpcfg.grammar.rules import Draft
-
-if TYPE_CHECKING:
-    from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.grammar.table import RuleTable
 
 
 class GrammarFormat(NamedTuple):
@@ -95,7 +93,7 @@ def _read(files: list[str], texts: list[str], name: str | None) -> Draft:
     return draft
 
 
-def _check_reading(grammar: "Grammar", draft: Draft) -> None:
+def _check_reading(grammar: RuleTable, draft: Draft) -> None:
     """A format without quotes can make a name pass for a comment, an arrow or two names."""
     read = grammar.from_draft(draft, weighted=True)
     if read.start != grammar.start:
@@ -106,7 +104,7 @@ def _check_reading(grammar: "Grammar", draft: Draft) -> None:
             raise GrammarError(f"the rule {rule}, which would be read as another")
 
 
-def file_contents(grammar: "Grammar", path: StrPath, name: str | None = None) -> list[tuple[str, bytes]]:
+def file_contents(grammar: RuleTable, path: StrPath, name: str | None = None) -> list[tuple[str, bytes]]:
     """Each file to write, with its text. Raises if the format cannot hold the grammar."""
     name = name or format_of_name(path) or "pcfg"
     files, module = files_of(path, name), _module(name)
@@ -126,7 +124,7 @@ def file_contents(grammar: "Grammar", path: StrPath, name: str | None = None) ->
     return list(zip(files, contents))
 
 
-def write_file(grammar: "Grammar", path: StrPath, name: str | None) -> None:
+def write_file(grammar: RuleTable, path: StrPath, name: str | None) -> None:
     with ExitStack() as stack:
         for file, content in file_contents(grammar, path, name):
             stream = stack.enter_context(replacing(file))

@@ -7,6 +7,8 @@ that this program's numbers did not suffice for the sentence.
 from fastpcfg.kernels.chart_reader cimport Derivations, ChartReader, TermsByParent
 from fastpcfg.kernels.simd cimport simd_flush_to_zero, simd_restore
 
+from fastpcfg.errors import LimitError
+
 include "lanes_semirings.pxi"
 include "lanes_layout.pxi"
 include "lanes_inside.pxi"

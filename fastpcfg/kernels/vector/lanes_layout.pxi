@@ -15,6 +15,9 @@ from fastpcfg.kernels.values cimport BOUNDS, COSTS, SATURATED, VECTOR_BYTES, WEI
 
 import numpy as np
 
+cdef Row any_row
+cdef object ROW = np.asarray(<Row[:1]>&any_row).dtype
+
 cdef enum:
     LARGEST_GROUP = 32
     # More sentences in a group leave fewer lanes idle. That is worth outgrowing the caches, up to
@@ -89,10 +92,10 @@ cdef class LaneTables:
             factors = [np.exp(-costs) for costs in factors]
         elif scale is not None:
             factors = [np.minimum(costs * scale, SATURATED).astype(np.uint16) for costs in factors]
-        rows = np.zeros(len(schedule.widest), "i4, i4, i4, i4, f8")
-        rows["f0"], rows["f1"] = schedule.narrowest, schedule.widest
+        rows = np.zeros(len(schedule.widest), ROW)
+        rows["narrowest"], rows["widest"] = schedule.narrowest, schedule.widest
         operands = (schedule.product_left, schedule.product_right)[:: -1 if schedule.mirrored else 1]
-        for field, column in zip(("f2", "f3", "f4"), (*operands, schedule.product_cost)):
+        for field, column in zip(("left", "right", "cost"), (*operands, schedule.product_cost)):
             rows[field][schedule.product_row] = column
         self.arrays = schedule, factors, rows
         tables.storage = WEIGHTS if summing else COSTS if scale is None else BOUNDS
@@ -221,7 +224,7 @@ cdef int settle_in(Group* group, int length, int count, Workspace space, bint ou
     if size > space.size:
         with gil:
             if size > group.tables.byte_limit:
-                raise MemoryError(
+                raise LimitError(
                     f"a chart for {length:,} tokens takes {size >> 20:,} MB with this grammar, "
                     f"and the limit is {group.tables.byte_limit >> 20:,} MB"
                 )

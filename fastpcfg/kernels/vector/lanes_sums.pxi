@@ -4,7 +4,7 @@ from libc.math cimport NAN, exp, fabs, log
 from libc.string cimport memset
 
 from fastpcfg.kernels.inputs cimport Probes
-from fastpcfg.kernels.memory cimport Buffer, release, reserve, reserve_aligned
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve, reserve_aligned
 from fastpcfg.kernels.values cimport cost_of
 
 
@@ -96,7 +96,7 @@ cdef struct Use:
     double factor
 
 
-cdef class LaneOutside:
+cdef class LaneOutside(Scratch):
     """The inside pass run backwards, and what it has gathered."""
 
     cdef Buffer reading_buffer, use_buffer, span_buffer
@@ -115,8 +115,8 @@ cdef class LaneOutside:
         cdef size_t most = 3 * <size_t>probes.first[probes.columns]
         self.columns, self.by_span = probes.columns, by_span
         self.table, self.entry_counts = <double*>any_pointer(table), <double*>any_pointer(entry_counts)
-        self.readings = <Reading*>reserve(&self.reading_buffer, most * sizeof(Reading))
-        self.uses = <Use*>reserve(&self.use_buffer, most * sizeof(Use))
+        self.readings = <Reading*>reserve(self, &self.reading_buffer, most * sizeof(Reading))
+        self.uses = <Use*>reserve(self, &self.use_buffer, most * sizeof(Use))
         for stage in range(3):
             for column in range(self.columns):
                 for probe in range(probes.first[column], probes.first[column + 1]):
@@ -127,11 +127,6 @@ cdef class LaneOutside:
                         self.uses[count] = Use(column, factor)
                         count += 1
             self.stages[stage + 1] = count
-
-    def __dealloc__(self):
-        release(&self.reading_buffer)
-        release(&self.use_buffer)
-        release(&self.span_buffer)
 
     cdef int run(self, Group* group) except -1 nogil:
         """Adds the group's expectations, and says whether they stayed in range."""
@@ -170,7 +165,7 @@ cdef class LaneOutside:
     cdef int read_spans(
         self, const Group* group, const Weights* slab, const Weights* gradient, int block, int width
     ) except -1 nogil:
-        cdef Weights* totals = <Weights*>reserve_aligned(&self.span_buffer, self.columns * sizeof(Weights))
+        cdef Weights* totals = <Weights*>reserve_aligned(self, &self.span_buffer, self.columns * sizeof(Weights))
         cdef Weights share
         cdef int index, lane, start, column
         cdef double* cell

@@ -10,7 +10,7 @@ from libc.string cimport memcpy, memset
 
 from fastpcfg.kernels.interrupt cimport tick
 from fastpcfg.kernels.edges cimport STAY, WORD, Edge, exponent_of, power_of_two
-from fastpcfg.kernels.memory cimport Buffer, release, reserve_aligned
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve_aligned
 from fastpcfg.kernels.simd cimport F32x16, f32_add, f32_fill, f32_load, f32_mul, f32_store, f32_sum
 
 import numpy as np
@@ -256,42 +256,40 @@ def inside_outside(
     if counts is not None:
         w.counts = &counts[0, 0]
     cdef bint merging = shares is not None
-    cdef Buffer room = Buffer(NULL, 0)
+    cdef Scratch scratch = Scratch()
+    cdef Buffer room = Buffer(NULL, 0, 0)
     cdef Py_ssize_t s, n, root, stop, first, edge_count
     cdef long long work = 0
-    try:
-        with nogil:
-            for s in range(roots.shape[0] - 1):
-                root, stop = roots[s], roots[s + 1]
-                if root == stop:
+    with nogil:
+        for s in range(roots.shape[0] - 1):
+            root, stop = roots[s], roots[s + 1]
+            if root == stop:
+                continue
+            first, edge_count = first_edge[root], first_edge[stop] - first_edge[root]
+            w.unit = <Node*>reserve_aligned(
+                scratch, &room, (stop - root + 1) * sizeof(Node) + edge_count * (WIDTH + 1) * sizeof(float)
+            )
+            w.nodes = w.unit + 1 - root
+            w.parts = <float*>(w.nodes + stop) - first * WIDTH
+            w.factors = <float*>(w.nodes + stop) + edge_count * WIDTH - first
+            memset(w.unit, 0, sizeof(Node))
+            w.unit.inside[0] = w.unit.total = 1
+            for n in range(stop - 1, root - 1, -1):
+                node_inside(&w, n)
+                tick(&work, 500 * (first_edge[n + 1] - first_edge[n]))
+            if w.nodes[root].exponent == DEAD:
+                continue
+            logprobs[s] = log(w.nodes[root].total) + M_LN2 * w.nodes[root].exponent
+            w.nodes[root].outside[0] = 1 / w.nodes[root].total
+            for n in range(root, stop):
+                if w.nodes[n].exponent == DEAD:
                     continue
-                first, edge_count = first_edge[root], first_edge[stop] - first_edge[root]
-                w.unit = <Node*>reserve_aligned(
-                    &room, (stop - root + 1) * sizeof(Node) + edge_count * (WIDTH + 1) * sizeof(float)
-                )
-                w.nodes = w.unit + 1 - root
-                w.parts = <float*>(w.nodes + stop) - first * WIDTH
-                w.factors = <float*>(w.nodes + stop) + edge_count * WIDTH - first
-                memset(w.unit, 0, sizeof(Node))
-                w.unit.inside[0] = w.unit.total = 1
-                for n in range(stop - 1, root - 1, -1):
-                    node_inside(&w, n)
-                    tick(&work, 500 * (first_edge[n + 1] - first_edge[n]))
-                if w.nodes[root].exponent == DEAD:
-                    continue
-                logprobs[s] = log(w.nodes[root].total) + M_LN2 * w.nodes[root].exponent
-                w.nodes[root].outside[0] = 1 / w.nodes[root].total
-                for n in range(root, stop):
-                    if w.nodes[n].exponent == DEAD:
-                        continue
-                    node_outside(&w, n)
-                    tick(&work, 500 * (first_edge[n + 1] - first_edge[n]))
-                    if merging:
-                        add_merge_losses(
-                            &w.nodes[n], states[symbol[n]], &shares[symbol[n], 0], &losses[symbol[n], 0]
-                        )
-    finally:
-        release(&room)
+                node_outside(&w, n)
+                tick(&work, 500 * (first_edge[n + 1] - first_edge[n]))
+                if merging:
+                    add_merge_losses(
+                        &w.nodes[n], states[symbol[n]], &shares[symbol[n], 0], &losses[symbol[n], 0]
+                    )
     return logprob_array, posterior_array
 
 
@@ -400,6 +398,18 @@ def scale_and_smooth(
                 f32_store(&weights[row, lane], f32_add(part, f32_mul(mean, live_lanes(count - lane))))
 
 
+# A weight in one byte is a float32 that keeps three bits of its mantissa, and the 32 exponents up to 2 ** 0.
+cdef enum:
+    DROPPED_BITS = 20
+    LEAST_KEPT = (127 - 31) << 3
+
+
+def pack(weights):
+    """Each float32 as the nearest such byte."""
+    rounded = weights.view(np.int32) + (1 << (DROPPED_BITS - 1)) >> DROPPED_BITS
+    return np.clip(rounded - LEAST_KEPT, 0, 255).astype(np.uint8)
+
+
 def unpack(
     const uint8_t[::1] codes,
     const int32_t[::1] owner,
@@ -407,7 +417,7 @@ def unpack(
     const float[:, ::1] scales,
     float[:, ::1] weights,
 ):
-    """Fills each row's states from one byte each: five bits of exponent and three of mantissa."""
+    """Fills each row's states from the bytes that `pack` gave."""
     cdef Py_ssize_t row, x, at = 0, count
     cdef uint32_t bits
     cdef float value
@@ -417,7 +427,7 @@ def unpack(
         for row in range(weights.shape[0]):
             target, scale, count = &weights[row, 0], &scales[owner[row], 0], states[owner[row]]
             for x in range(count):
-                bits = (codes[at + x] + 96u * 8u) << 20
+                bits = <uint32_t>(codes[at + x] + LEAST_KEPT) << DROPPED_BITS
                 memcpy(&value, &bits, 4)
                 target[x] = value * scale[x]
             at += count

@@ -14,7 +14,7 @@ from fastpcfg.kernels.inputs cimport (
     Batch, LeafTable, Probes, Words, any_pointer, double_pointer, int_pointer, on_grid
 )
 from fastpcfg.kernels.interrupt cimport tick
-from fastpcfg.kernels.memory cimport Buffer, release, reserve
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
 from fastpcfg.kernels.simd cimport simd_flush_to_zero, simd_prefetch, simd_restore
 from fastpcfg.kernels.values cimport LINEAR, Values
 
@@ -369,7 +369,7 @@ def expectations(TrellisTables program, Batch batch, Probes probes, bint by_posi
     cdef bint try_weights, in_range
     for try_weights in (True, False):
         table = np.zeros([2, batch.length(0), probes.columns] if by_position else [probes.columns])
-        entry_counts = np.zeros(len(batch.lexicon.arrays[1]))
+        entry_counts = np.zeros(len(batch.lexicon.leaf))
         backward, in_range = Backward(trellis, probes, table, entry_counts), True
         with nogil:
             for sentence in range(batch.size):

@@ -6,7 +6,7 @@ cdef double PRODUCT_COSTS = 50, LEAST_COST = -200
 cdef double FAINTEST = 700
 
 
-cdef class Pinned:
+cdef class Pinned(Scratch):
     """Keeps alive the arrays whose pointers it has taken."""
 
     cdef list arrays
@@ -38,7 +38,7 @@ cdef class Tables(Pinned):
     cdef bint are_weights, lossy
 
     def __init__(self, list stages, bint are_weights):
-        cdef Layer* layer = <Layer*>reserve(&self.layer_buffer, sum(map(len, stages)) * sizeof(Layer))
+        cdef Layer* layer = <Layer*>reserve(self, &self.layer_buffer, sum(map(len, stages)) * sizeof(Layer))
         self.are_weights, self.stages[0] = are_weights, layer
         for stage in range(3):
             for products, edges, matrix in stages[stage]:
@@ -52,9 +52,6 @@ cdef class Tables(Pinned):
                 )
                 layer += 1
             self.stages[stage + 1] = layer
-
-    def __dealloc__(self):
-        release(&self.layer_buffer)
 
     cdef const double* factors(self, costs) except? NULL:
         self.lossy |= underflows(costs)
@@ -72,7 +69,7 @@ cdef class Leaves(Pinned):
     cdef bint lossy
 
     def __init__(self, LeafTable lexicon, rows, bint summing):
-        first, leaf, cost, _ = lexicon.arrays
+        first, leaf, cost = lexicon.first, lexicon.leaf, lexicon.cost
         self.lexicon, self.row, self.cost = lexicon, self.ints(rows[leaf]), self.floats(cost)
         cdef Py_ssize_t entry
         if not summing:

@@ -1,1 +1,5 @@
-"""Models of elementary trees, trained or written by hand."""
+"""Hand-written grammars of elementary trees."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

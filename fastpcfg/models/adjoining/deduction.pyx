@@ -7,13 +7,13 @@ which combine in O(n^6) ways.
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport uint8_t, uint64_t
-from libc.string cimport memset
+from libc.stdint cimport uint8_t
 
 from fastpcfg.kernels.codes cimport CLOSE_CODE
 from fastpcfg.kernels.heap cimport Heap, heap_pop, heap_push
 from fastpcfg.kernels.interrupt cimport tick
-from fastpcfg.kernels.memory cimport Buffer, release, reserve
+from fastpcfg.kernels.item_table cimport ItemTable, claim_item, clear_items, find_item, item_table_bytes
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
 from fastpcfg.kernels.scaled cimport Scaled, scaled_add, scaled_cost, scaled_from_cost, scaled_normal, scaled_times
 
 from array import array
@@ -42,11 +42,6 @@ cdef struct GappedItem:
     int symbol, left, right
     int following[3]
     Cover cover
-
-
-cdef struct Entry:
-    uint64_t key  # 0 if unused
-    int item
 
 
 @cython.final
@@ -87,32 +82,26 @@ cdef inline Cover point(int first, int second) noexcept nogil:
     return Cover(first, second, 0, 0)
 
 
-cdef inline uint64_t key_of(Index index, int symbol, Cover cover) noexcept nogil:
-    cdef uint64_t places = cover.start | cover.gap_start << 8 | cover.gap_end << 16 | <uint64_t>cover.end << 24
-    return (<uint64_t>(symbol + 1) << 2 | <uint64_t>index) << 32 | places
+cdef inline int packed(Cover cover) noexcept nogil:
+    return <int>(cover.start | cover.gap_start << 8 | cover.gap_end << 16 | <unsigned>cover.end << 24)
 
 
 @cython.final
-cdef class Deduction:
+cdef class Deduction(Scratch):
     """One sentence's chart. One hash table finds both the items and the heads of their lists."""
 
     cdef DeductionRules program
-    cdef Buffer item_buffer, table
+    cdef Buffer item_buffer
+    cdef ItemTable table
     cdef Heap agenda
     cdef GappedItem* items
-    cdef int count, bits
-    cdef size_t used
+    cdef int count
     cdef long long work
-
-    def __dealloc__(self):
-        release(&self.item_buffer)
-        release(&self.table)
-        release(&self.agenda.buffer)
 
     cdef int fill(self, const int[::1] words) except -1 nogil:
         cdef int length = words.shape[0], start, end
         cdef Scaled one = Scaled(1, 0)
-        self.resize(10)
+        clear_items(self, &self.table, 10)
         for start in range(length + 1):
             if start < length:
                 self.offer(words[start], Cover(start, NO_GAP, NO_GAP, start + 1), 0, one, NONE, NONE)
@@ -174,10 +163,10 @@ cdef class Deduction:
         return self.offer(self.program.parent[rule], cover, cost + self.items[left].cost, total, left, right)
 
     cdef int offer(self, int symbol, Cover cover, double cost, Scaled total, int left, int right) except -1 nogil:
-        cdef Entry* entry = self.claim(key_of(ITSELF, symbol, cover))
-        if entry.item == NONE:
-            entry.item = self.add(symbol, cover)
-        cdef GappedItem* item = &self.items[entry.item]
+        cdef int* known = claim_item(self, &self.table, symbol, ITSELF, packed(cover))
+        if known[0] == NONE:
+            known[0] = self.add(symbol, cover)
+        cdef GappedItem* item = &self.items[known[0]]
         scaled_add(&item.total, total)
         if cost < item.cost:
             item.cost, item.left, item.right = cost, left, right
@@ -185,54 +174,25 @@ cdef class Deduction:
 
     cdef int add(self, int symbol, Cover cover) except -1 nogil:
         cdef double words = cover.end - cover.start - (cover.gap_end - cover.gap_start)
-        self.check_room(self.table.size)
-        self.items = <GappedItem*>reserve(&self.item_buffer, (self.count + 1) * sizeof(GappedItem))
+        self.check_room()
+        self.items = <GappedItem*>reserve(self, &self.item_buffer, (self.count + 1) * sizeof(GappedItem))
         cdef GappedItem* item = &self.items[self.count]
         item.cost, item.total, item.symbol, item.cover = INFINITY, Scaled(0, 0), symbol, cover
-        heap_push(&self.agenda, words * self.program.rank.shape[0] + self.program.rank[symbol], self.count)
+        heap_push(self, &self.agenda, words * self.program.rank.shape[0] + self.program.rank[symbol], 0, self.count)
         self.count += 1
         return self.count - 1
 
     cdef inline int enlist(self, int item, Index index, Cover place) except -1 nogil:
-        cdef Entry* entry = self.claim(key_of(index, self.items[item].symbol, place))
-        self.items[item].following[<int>index], entry.item = entry.item, item
+        cdef int* first = claim_item(self, &self.table, self.items[item].symbol, index, packed(place))
+        self.items[item].following[<int>index], first[0] = first[0], item
         return 0
 
     cdef inline int find(self, Index index, int symbol, Cover place) noexcept nogil:
-        cdef Entry* entry = self.probe(key_of(index, symbol, place))
-        return entry.item if entry.key else NONE
+        return find_item(&self.table, symbol, index, packed(place))
 
-    cdef inline Entry* probe(self, uint64_t key) noexcept nogil:
-        cdef Entry* entries = <Entry*>self.table.block
-        cdef size_t place = ((key ^ key >> 29) * 0x9E3779B97F4A7C15ULL) >> (64 - self.bits)
-        while entries[place].key and entries[place].key != key:
-            place = (place + 1) & ((<size_t>1 << self.bits) - 1)
-        return &entries[place]
-
-    cdef inline Entry* claim(self, uint64_t key) except NULL nogil:
-        if 2 * self.used >= <size_t>1 << self.bits:
-            self.resize(self.bits + 1)
-        cdef Entry* entry = self.probe(key)
-        if not entry.key:
-            entry[0] = Entry(key, NONE)
-            self.used += 1
-        return entry
-
-    cdef int resize(self, int bits) except -1 nogil:
-        cdef Buffer old = self.table, new = Buffer(NULL, 0)
-        cdef const Entry* entries = <Entry*>old.block
-        cdef size_t size = sizeof(Entry) << bits, place
-        self.check_room(old.size + size)
-        memset(reserve(&new, size), 0, size)
-        self.table, self.bits = new, bits
-        for place in range(old.size // sizeof(Entry)):
-            if entries[place].key:
-                self.probe(entries[place].key)[0] = entries[place]
-        release(&old)
-        return 0
-
-    cdef inline int check_room(self, size_t table_bytes) except -1 nogil:
-        if table_bytes + self.count * sizeof(GappedItem) + self.agenda.buffer.size > self.program.max_bytes:
+    cdef inline int check_room(self) except -1 nogil:
+        cdef size_t size = item_table_bytes(&self.table) + self.count * sizeof(GappedItem) + self.agenda.buffer.size
+        if size > self.program.max_bytes:
             with gil:
                 raise LimitError(f"the sentence's chart is past the limit of {self.program.max_bytes >> 20:,} MB")
         return 0

@@ -1,90 +1,61 @@
-"""A grammar with wrapping auxiliary trees, which is beyond the context-free kernels."""
+"""Parsing with wrapping auxiliary trees, which gives the best derivation and the sum over all."""
 
 import math
-from collections.abc import Hashable, Iterator
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from fastpcfg import limits
-from fastpcfg.arrays import Floats, ints
-from fastpcfg.errors import UnsupportedError
+from fastpcfg.arrays import ints
 from fastpcfg.exact.failures import unknown_words
-from fastpcfg.grammar.adjoining.rules import EMPTY, GAP, ROOT, GapRules
+from fastpcfg.grammar.adjoining.rules import EMPTY, GAP, ROOT, GapRules, read_derivation
 from fastpcfg.models.adjoining import deduction
-from fastpcfg.models.adjoining.written import WrittenModel
+from fastpcfg.parsing.answers import Abilities
 from fastpcfg.parsing.chart import Chart
-from fastpcfg.parsing.model import Search, check_search_options
+from fastpcfg.parsing.decoder import Decoder
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.parsing.sentence import Sentence
+from fastpcfg.trees.elementary import derive
 from fastpcfg.trees.tree import from_codes
 
 
-class WrappingModel(WrittenModel):
-    kind = "tag"
-    searches = ("exact",)
-    max_tokens = limits.WRAPPING_TOKENS
-    derives_empty = True
+class WrappingChart(Chart):
+    def __init__(self, best: Parse, total: float, abilities: Abilities) -> None:
+        super().__init__(best.tokens, abilities)
+        self.best, self._total = best, total
 
-    def __init__(self, rules: GapRules) -> None:
-        self.tree_grammar, self._labels, self._words = rules.grammar, rules.labels, rules.words
+    def total(self) -> float:
+        return self._total
+
+    def _error(self) -> str | None:
+        return self.best.error
+
+
+class WrappingDecoder(Decoder):
+    def __init__(self, rules: GapRules, abilities: Abilities) -> None:
+        self.rules, self.abilities = rules, abilities
         parent, left, right, weight, wraps = zip(*rules.rules)
         columns = ints(parent), ints(left), ints(right), np.array(wraps), -np.log(weight)
-        self._program = deduction.DeductionRules(
-            *columns, rules.ranks(), ROOT, EMPTY, GAP, limits.CHART_BYTES
-        )
+        self.tables = deduction.DeductionRules(*columns, rules.ranks(), ROOT, EMPTY, GAP, limits.CHART_BYTES)
 
-    def search(self, name: str, **options: Any) -> Search:
-        check_search_options(name, options)
-        return lambda sentences: [self._parse(sentence)[0] for sentence in sentences]
+    def best(self, sentences: Sequence[Sentence]) -> list[Parse]:
+        return [self.chart(sentence).best for sentence in sentences]
 
-    def chart(self, sentence: Sentence) -> "WrappingChart":
-        return WrappingChart(self, *self._parse(sentence))
-
-    def unsupported(self, action: str) -> UnsupportedError:
-        return UnsupportedError(
-            f"a grammar with wrapping trees, such as {self.tree_grammar.wrapping[0]}, cannot {action}; "
-            "a markov model or a grammar of rules can"
-        )
-
-    def _parse(self, sentence: Sentence) -> tuple[Parse, float]:
-        """The best derivation, and the log of the sum over all."""
-        tokens = sentence.tokens
-        if not sentence.is_plain():
-            raise self.unsupported("take tags, spans or alternative words")
-        if unknown := [token for token in tokens if token not in self._words]:
-            return Parse(tokens, error=unknown_words(unknown)), -math.inf
-        best, total, codes, items = deduction.parse(
-            self._program, ints([self._words[word] for word in tokens])
-        )
+    def chart(self, sentence: Sentence) -> WrappingChart:
+        tokens, words = sentence.tokens, self.rules.words
+        if unknown := [token for token in tokens if token not in words]:
+            return WrappingChart(Parse(tokens, error=unknown_words(unknown)), -math.inf, self.abilities)
+        best, total, codes, items = deduction.parse(self.tables, ints([words[word] for word in tokens]))
         if best == -math.inf:
-            error = f"no {self.tree_grammar.start} covers the input" if tokens else "the sentence is empty"
-            return Parse(tokens, error=error, items=items), total
-        return self.restore(Parse(tokens, from_codes(codes, self._labels, ()), best, None, items)), total
+            error = f"no {self.rules.grammar.start} covers the input" if tokens else "the sentence is empty"
+            return WrappingChart(Parse(tokens, error=error, items=items), total, self.abilities)
+        parse = Parse(tokens, from_codes(codes, self.rules.labels, ()), best, None, items)
+        return WrappingChart(derived(parse), total, self.abilities)
 
 
-class WrappingChart(Chart):
-    """Has only the sentence's probability."""
-
-    labels = ()
-
-    def __init__(self, model: WrappingModel, best: Parse, logprob: float) -> None:
-        self.model, self.tokens, self.error, self.logprob = model, best.tokens, best.error, logprob
-
-    def marginals(self) -> Floats:
-        raise self._unsupported("give the marginals of spans")
-
-    def marginal(self, label: Hashable, start: int, end: int) -> float:
-        raise self._unsupported("give the marginals of spans")
-
-    def tag_posteriors(self) -> list[dict[Hashable, float]]:
-        raise self._unsupported("give the posteriors of tags")
-
-    def kbest(self) -> Iterator[Parse]:
-        raise self._unsupported("list the k best trees")
-
-    def _unsupported(self, action: str) -> UnsupportedError:
-        return self.model.unsupported(action)
-
-    def _repr_svg_(self) -> None:
-        return None
+def derived(parse: Parse) -> Parse:
+    """From a tree of the rules that stand for elementary trees, the derivation and the derived tree."""
+    if parse.tree is not None:
+        parse.derivation = read_derivation(parse.tree)
+        parse.tree = derive(parse.derivation)
+    return parse

@@ -18,7 +18,7 @@ FLOOR = 1e-4
 
 
 @dataclass(frozen=True)
-class Blocks:
+class StateBlocks:
     """What the kernel reads. A row of `weights` has a weight for each state of the parent or tag.
 
     The lexicon's entries have a row each. After them, rule r has the rows from `offsets[r]` up to
@@ -35,7 +35,7 @@ class Blocks:
 
 @dataclass(frozen=True)
 class LatentGrammar:
-    """Blocks as they are stored: one byte a weight, and scales that make the sums exactly 1 again.
+    """StateBlocks as they are stored: one byte a weight, and scales that make the sums exactly 1 again.
 
     Row A of `scales` is for symbol A's entries or binary rules, and row A + symbols for its unary rules.
     """
@@ -47,11 +47,11 @@ class LatentGrammar:
     scales: Singles
     stays: Singles
 
-    def blocks(self, skeleton: Skeleton, lexicon: TagLexicon) -> Blocks:
+    def blocks(self, skeleton: Skeleton, lexicon: TagLexicon) -> StateBlocks:
         weights = zero_rows(len(self.pairs), self.stays.shape[1])
         owner = scale_rows(self.offsets, skeleton, lexicon)
         latent_sums.unpack(self.codes, owner, np.tile(self.states, 2), self.scales, weights)
-        return Blocks(
+        return StateBlocks(
             self.states, self.offsets, self.pairs, weights, floors(self.states, skeleton), self.stays
         )
 

@@ -5,21 +5,21 @@ import math
 import numpy as np
 
 from fastpcfg.arrays import Floats, Ints, ints, offsets_of, owners
-from fastpcfg.exact.language_model import LanguageModel
+from fastpcfg.exact.language_model import GrammarLanguageModel
 from fastpcfg.forest.lexicon import TagLexicon
 from fastpcfg.forest.skeleton import Skeleton
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.kernels import inputs
-from fastpcfg.models.latent.grammar import Blocks, child_states
+from fastpcfg.models.latent.grammar import StateBlocks, child_states
 
 
-class LatentLanguageModel(LanguageModel):
+class LatentLanguageModel(GrammarLanguageModel):
     """Any state of any tag can be any word, which is too many rules, so words are weighed as they come."""
 
     # Since any word can take any tag, no faint analysis is ever all that is left of a prefix.
     _trusted_nats = math.inf
 
-    def __init__(self, skeleton: Skeleton, lexicon: TagLexicon, blocks: Blocks) -> None:
+    def __init__(self, skeleton: Skeleton, lexicon: TagLexicon, blocks: StateBlocks) -> None:
         super().__init__(plain_grammar(skeleton, blocks), lexicon.word_classes)
         self._lexicon, self._weights = lexicon, blocks.weights
         self._tags = np.arange(skeleton.tags)
@@ -31,7 +31,7 @@ class LatentLanguageModel(LanguageModel):
         position, leaf = weights.nonzero()
         table = inputs.LeafTable(
             ints(position.searchsorted(np.arange(len(terminals) + 1))),
-            ints(leaf + self._model.network.leaves.start),
+            ints(leaf + self._engine.network.leaves.start),
             -np.log(weights[position, leaf]),
         )
         batch = inputs.Batch(table, ints(range(len(terminals))), ints([0, len(terminals)]))
@@ -53,7 +53,7 @@ def _states(counts: Ints) -> tuple[np.ndarray, np.ndarray]:
     return (np.arange(counts.max()) < counts[:, None]).nonzero()  # type: ignore[return-value]
 
 
-def plain_grammar(skeleton: Skeleton, blocks: Blocks) -> Grammar:
+def plain_grammar(skeleton: Skeleton, blocks: StateBlocks) -> Grammar:
     """A grammar over one terminal, whose symbols come in three runs.
 
     The *lower* ones take a word or a binary rule, and the *upper* ones a unary rule or none. Each of

@@ -7,23 +7,25 @@ the words around a span, and how an unknown word is spelled.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from fastpcfg.arrays import Ints, Singles
 from fastpcfg.forest.lexicon import TagLexicon
+from fastpcfg.forest.scorer import TokenBatch
 from fastpcfg.forest.skeleton import Skeleton
 from fastpcfg.kernels.vector import layers as kernel
 from fastpcfg.models.latent.spelling_features import spelling_features
 from fastpcfg.parsing.archive import Archive, require
+from fastpcfg.parsing.sentence import Word
 
 # How far each layer looks to either side.
 REACHES = (1, 1, 2, 4, 8)
 BUCKETS = 1 << 13
 
 
-def features(tokens: Sequence[Any], terminals: Ints, lexicon: TagLexicon) -> Ints:
+def features(tokens: Sequence[Word], terminals: Ints, lexicon: TagLexicon) -> Ints:
     """Each token's rows of the embedding table: its terminal, its class, and hashes of its spelling."""
     words, size = lexicon.word_classes.words, len(lexicon.word_classes)
     known = len(words)
@@ -72,6 +74,9 @@ class SpanNetwork:
                 record(seen, change)
             state[:-1] += change
         return state[:-1]
+
+    def score(self, text: TokenBatch) -> tuple[Singles, Singles]:
+        return self.logits(features(text.words, text.terminals, text.lexicon), text.offsets)
 
     def logits(self, ids: Ints, offsets: Ints) -> tuple[Singles, Singles]:
         """[token, tag] before a softmax, and [span, phrase symbol] as log odds, both with spare columns."""

@@ -1,31 +1,45 @@
 """The left-corner model, which parses transformed trees and turns them back."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
 
-from fastpcfg.arrays import Ints, ints
-from fastpcfg.exact.spanless import SpanlessModel
+from fastpcfg.arrays import ints
+from fastpcfg.exact.model import GrammarModel
+from fastpcfg.exact.readout import Readout
+from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.parsing.answers import EVERYTHING, Answer
 from fastpcfg.parsing.archive import Archive, require
 from fastpcfg.parsing.parse import Parse
+from fastpcfg.parsing.sentence import Label
+from fastpcfg.parsing.word_classes import WordClasses
 from fastpcfg.trees.tree import Tree, fold
 
 
-class LeftCornerModel(SpanlessModel):
-    """Its grammar's nodes are not the treebank's, and so it answers nothing about spans."""
-
-    @cached_property
-    def visible(self) -> Ints:
-        return ints(
-            [symbol for symbol, label in enumerate(self.labels) if not isinstance(label, tuple | None)]
-        )
-
+class LeftCornerReadout(Readout):
     def restore(self, parse: Parse) -> Parse:
         if parse.tree is not None:
             parse.tree = undo_transform(parse.tree)
         return parse
 
-    def tree_logprob(self, tree: Tree) -> float:
-        return super().tree_logprob(apply_transform(tree))
+
+class LeftCornerModel(GrammarModel):
+    """Its grammar's nodes are not the treebank's, and so it answers nothing about spans."""
+
+    answers = EVERYTHING - {Answer.SPANS, Answer.MARGINALS}
+
+    def __init__(
+        self, grammar: Grammar, kind: str, labels: Sequence[Label], word_classes: WordClasses | None
+    ) -> None:
+        visible = [symbol for symbol, label in enumerate(labels) if not isinstance(label, tuple | None)]
+        super().__init__(grammar, kind, labels, word_classes, ints(visible))
+
+    @cached_property
+    def readout(self) -> Readout:
+        return LeftCornerReadout(self.engine)
+
+    def _tree_logprob(self, tree: Tree) -> float:
+        return super()._tree_logprob(apply_transform(tree))
 
     @classmethod
     def from_archive(cls, archive: Archive) -> Self:

@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t
 from fastpcfg.kernels.interrupt cimport tick
 from fastpcfg.kernels.edges cimport STAY
 from fastpcfg.models.lexicalized.event_tables cimport HEAD, LEFT, RIGHT
-from fastpcfg.kernels.memory cimport Buffer, release, reserve
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
 
 import numpy as np
 
@@ -31,7 +31,7 @@ cdef struct Origin:
 
 
 @cython.final
-cdef class ForestBuilder:
+cdef class ForestBuilder(Scratch):
     cdef const int32_t[::1] first, category, label_of, first_rule, first_unary, chain_offsets, chains
     cdef const int32_t[:, ::1] rules, unaries
     cdef const float[::1] posterior, rule_scores, unary_scores
@@ -50,14 +50,7 @@ cdef class ForestBuilder:
         self.rule_scores, self.unary_scores = skeleton.rule_scores, skeleton.unary_scores
         self.chain_offsets, self.chains = skeleton.chain_offsets, skeleton.chains
         self.present = np.full(len(self.label_of), -1, np.int32)
-        self.survivors = <Survivor*>reserve(&self.survivor_buffer, len(category) * sizeof(Survivor))
-
-    def __dealloc__(self):
-        release(&self.survivor_buffer)
-        release(&self.join_buffer)
-        release(&self.node_buffer)
-        release(&self.origin_buffer)
-        release(&self.edge_buffer)
+        self.survivors = <Survivor*>reserve(self, &self.survivor_buffer, len(category) * sizeof(Survivor))
 
     cdef inline int cell(self, int start, int end) noexcept nogil:
         return start * (self.length + 1) + end
@@ -113,7 +106,8 @@ cdef class ForestBuilder:
                     score = self.rule_scores[rule] + self.survivors[left].on_top + self.survivors[right].on_top
                     if self.is_likely(parent, score - self.survivors[parent].below):
                         above = self.survivors + parent
-                        (<Join*>reserve(&self.join_buffer, (self.n_joins + 1) * sizeof(Join)))[self.n_joins] = Join(
+                        joins = <Join*>reserve(self, &self.join_buffer, (self.n_joins + 1) * sizeof(Join))
+                        joins[self.n_joins] = Join(
                             left, right, split, self.rules[rule, 3], above.last_join, score
                         )
                         above.below, above.last_join = max(above.below, score), self.n_joins
@@ -125,8 +119,8 @@ cdef class ForestBuilder:
         return self.posterior[survivor] + lead > self.least
 
     cdef int node(self, int survivor, bint on_top, int parent, int role, int start, int end) except -1 nogil:
-        cdef Node* nodes = <Node*>reserve(&self.node_buffer, (self.n_nodes + 1) * sizeof(Node))
-        cdef Origin* origins = <Origin*>reserve(&self.origin_buffer, (self.n_nodes + 1) * sizeof(Origin))
+        cdef Node* nodes = <Node*>reserve(self, &self.node_buffer, (self.n_nodes + 1) * sizeof(Node))
+        cdef Origin* origins = <Origin*>reserve(self, &self.origin_buffer, (self.n_nodes + 1) * sizeof(Origin))
         cdef int at = self.survivors[survivor].last_node
         if self.category[survivor] < self.n_tags:
             on_top, parent, role = False, -1, HEAD  # a word's own node is the same anywhere
@@ -146,7 +140,7 @@ cdef class ForestBuilder:
         return self.node(survivor, True, above.label, role, start, end)
 
     cdef int add(self, Edge edge) except -1 nogil:
-        (<Edge*>reserve(&self.edge_buffer, (self.n_edges + 1) * sizeof(Edge)))[self.n_edges] = edge
+        (<Edge*>reserve(self, &self.edge_buffer, (self.n_edges + 1) * sizeof(Edge)))[self.n_edges] = edge
         self.n_edges += 1
         return 0
 

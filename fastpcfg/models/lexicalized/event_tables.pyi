@@ -1,4 +1,5 @@
 from enum import IntEnum
+from typing import final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +36,7 @@ def keys_of(events: Ints, outcome: int, mask: int, with_outcome: bool) -> NDArra
 def numbered(keys: NDArray[np.uint64]) -> tuple[Ints, Ints]: ...
 def distance_classes(words: Ints) -> Ints: ...
 
+@final
 class EventTable:
     def __init__(
         self, outcome: int, masks: Ints, keys: NDArray[np.uint64], values: NDArray[np.float32]

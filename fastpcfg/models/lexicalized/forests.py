@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastpcfg.arrays import Flags, Floats, Ints, ints, offsets_of, owners
-from fastpcfg.errors import FastpcfgError
 from fastpcfg.forest.hypergraph import STAY
 from fastpcfg.models.lexicalized.bare_forest import build_forest
 from fastpcfg.models.lexicalized.event_tables import Side
 from fastpcfg.models.lexicalized.skeleton import HeadSkeleton
 from fastpcfg.parsing.sentence import Sentence, Span
-from fastpcfg.parsing.spans import cell_spans, crossing
+from fastpcfg.parsing.spans import cell_spans, crossing, unknown_label
 from fastpcfg.trees.heads import HeadRules
 from fastpcfg.trees.tree import Tree, fold
 
@@ -58,7 +57,7 @@ def _named(span: Span, skeleton: HeadSkeleton) -> list[int]:
         return list(range(skeleton.tags, len(skeleton.labels)))
     named = [ids[span[0]] for ids in (skeleton.tag_ids, skeleton.phrase_ids) if span[0] in ids]
     if not named:
-        raise FastpcfgError(f"the span {span!r} has a label that the model lacks")
+        raise unknown_label(span)
     return named
 
 
@@ -78,13 +77,16 @@ def _constrain(alive: Flags, sentence: Sentence, skeleton: HeadSkeleton) -> None
 
 def _requiring(forest: BareForest, span: Span, skeleton: HeadSkeleton) -> BareForest:
     """Drops the edges that enter the span's nodes and would leave it without its label."""
-    nodes, (chain, left, right, _), named = forest.nodes.copy(), forest.edges.T, _named(span, skeleton)
-    lacking = (nodes[:, 3] == span[-2]) & (nodes[:, 4] == span[-1]) & ~np.isin(nodes[:, 0], named)
-    bare_tag = lacking & (nodes[:, 0] < skeleton.tags)
+    (label, parent, role, start, end, *edge_bounds), (chain, left, right, _) = forest.nodes.T, forest.edges.T
+    named = _named(span, skeleton)
+    lacking = (start == span[-2]) & (end == span[-1]) & ~np.isin(label, named)
+    bare_tag = lacking & (label < skeleton.tags)
     has_label = np.zeros(len(skeleton.chain_offsets), bool)  # of each chain, and last of STAY
     has_label[owners(skeleton.chain_offsets)[np.isin(skeleton.chains, named)]] = True
     kept = ~np.where(right < 0, lacking[left] & ~has_label[chain], bare_tag[left] | bare_tag[right])
-    nodes[:, 5:] = offsets_of(kept)[nodes[:, 5:]]
+    nodes = np.column_stack(
+        (label, parent, role, start, end, *(offsets_of(kept)[each] for each in edge_bounds))
+    )
     return BareForest(nodes, forest.edges[kept], forest.order)
 
 

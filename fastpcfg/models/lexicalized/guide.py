@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from fastpcfg.kernels.inputs import Probes
 from fastpcfg.models.lexicalized.lexicon import HeadLexicon, Readings
 from fastpcfg.models.lexicalized.skeleton import HeadSkeleton
 from fastpcfg.parsing.archive import Archive, require
-from fastpcfg.parsing.sentence import Sentence
+from fastpcfg.parsing.decoder import Decoder
+from fastpcfg.parsing.sentence import Sentence, Word
 
 
 class Guide:
@@ -24,26 +25,31 @@ class Guide:
     def __init__(self, model: GrammarModel, category: Ints, skeleton: HeadSkeleton) -> None:
         assert model.word_classes is not None
         self.model, self.category, self.skeleton = model, category, skeleton
-        self.word_classes = model.word_classes
+        self.word_classes, self.engine = model.word_classes, model.engine
+        # The table of posteriors has a number for each span and category.
+        widest_table = math.isqrt(limits.CHART_BYTES // (8 * len(skeleton.label_of))) - 1
+        self.token_limit = min(limits.LEXICALIZED_CHART_TOKENS, widest_table)
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        return self.model.decoder()
 
     @cached_property
     def _probes(self) -> Probes:
-        return self.model.expectations.symbol_probes(self.category, len(self.skeleton.label_of))
+        return self.engine.expectations.symbol_probes(self.category, len(self.skeleton.label_of))
 
     def posteriors(self, sentence: Sentence) -> Floats | None:
         """Expected nodes by start, end and category. None without a tree, or if the sentence is too long."""
-        length = len(sentence.tokens)
-        size = 8 * (length + 1) ** 2 * len(self.skeleton.label_of)
-        if length > limits.LEXICALIZED_CHART_TOKENS or size > limits.CHART_BYTES:
+        if len(sentence.tokens) > self.token_limit:
             return None
         if sentence.is_plain():
-            batch = self.model.lexicon.batch([sentence])
+            batch = self.engine.lexicon.batch([sentence])
         else:
             brackets = [*sentence.brackets, *sentence.require]
-            batch = self.model.lexicon.encode(
+            batch = self.engine.lexicon.encode(
                 Sentence(sentence.tokens, sentence.tags, brackets=brackets)
             ).batch
-        totals, table, _ = self.model.sums.expectations(batch, self._probes, by_span=True)
+        totals, table, _ = self.engine.sums.expectations(batch, self._probes, by_span=True)
         return table if math.isfinite(totals[0]) else None
 
     def readings(self, sentence: Sentence, lexicon: HeadLexicon) -> Readings:
@@ -51,8 +57,8 @@ class Guide:
         if sentence.tags is None and dict not in map(type, sentence.tokens):
             return lexicon.readings(self.word_classes.terminal_ids(sentence.tokens))
         grammar = self.model.grammar
-        found: dict[tuple[int, Any, int], tuple[int, int, float, Any]] = {}
-        for position, entries in enumerate(self.model.lexicon.entries(sentence)):
+        found: dict[tuple[int, Word, int], tuple[int, int, float, Word]] = {}
+        for position, entries in enumerate(self.engine.lexicon.entries(sentence)):
             for symbol, cost, _, word, rule in entries:
                 tag, entry = int(self.category[symbol]), None
                 if tag >= self.skeleton.tags:

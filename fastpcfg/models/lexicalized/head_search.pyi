@@ -1,15 +1,18 @@
 from collections.abc import Sequence
+from typing import Self, final
 
-from fastpcfg.arrays import Floats, Ints
+import numpy as np
+
 from fastpcfg.models.lexicalized.event_tables import EventTable
 from fastpcfg.models.lexicalized.forests import BareForest
 from fastpcfg.models.lexicalized.lexicon import HeadLexicon, Readings
 from fastpcfg.models.lexicalized.skeleton import HeadSkeleton
 
+@final
 class HeadSearch:
-    def __init__(
-        self, skeleton: HeadSkeleton, lexicon: HeadLexicon, tables: Sequence[EventTable], memo_bits: int
-    ) -> None: ...
+    def __new__(
+        cls, skeleton: HeadSkeleton, lexicon: HeadLexicon, tables: Sequence[EventTable], memo_bits: int
+    ) -> Self: ...
     def run(
         self, forest: BareForest, readings: Readings, beam: float, max_steps: int
-    ) -> tuple[Ints, Ints, Floats] | None: ...
+    ) -> tuple[np.ndarray, np.ndarray] | None: ...

@@ -13,7 +13,7 @@ from fastpcfg.models.lexicalized.event_tables cimport (
     CLASS, DEPENDENT, DEPENDENT_CLASS, DEPENDENT_TAG, DEPENDENT_WORD, DISTANCE, FIELDS, HEAD, HEAD_CHILD, LABEL,
     LEFT, OLDER_SISTER, PARENT, RIGHT, ROLE, SIDE, SISTER, SISTER_CLASS, TAG, WORD, EventTable, distance_class,
 )
-from fastpcfg.kernels.memory cimport Buffer, release, reserve
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
 
 import numpy as np
 
@@ -45,12 +45,17 @@ cdef struct Memo:
     double probability
 
 
+cdef Item any_item
+cdef Way any_way
+cdef object ITEM = np.asarray(<Item[:1]>&any_item).dtype, WAY = np.asarray(<Way[:1]>&any_way).dtype
+
+
 cdef inline State whole(int head) noexcept nogil:
     return State(head, -1, -1, -1, -1, -1)
 
 
 @cython.final
-cdef class HeadSearch:
+cdef class HeadSearch(Scratch):
     """For one thread. It remembers the probabilities of recent events from sentence to sentence."""
 
     cdef EventTable head_children, dependents, tags, classes, words
@@ -71,23 +76,15 @@ cdef class HeadSearch:
         self.entries, self.shares = lexicon.entries, lexicon.shares
         self.chain_offsets, self.chains = skeleton.chain_offsets, skeleton.chains
         self.n_labels, self.n_tags, self.memo_bits = len(skeleton.labels), skeleton.tags, memo_bits
-        memset(reserve(&self.memo_buffer, sizeof(Memo) << memo_bits), 0, sizeof(Memo) << memo_bits)
-
-    def __dealloc__(self):
-        release(&self.memo_buffer)
-        release(&self.candidate_buffer)
-        release(&self.offer_buffer)
-        release(&self.item_buffer)
-        release(&self.score_buffer)
-        release(&self.way_buffer)
+        memset(reserve(self, &self.memo_buffer, sizeof(Memo) << memo_bits), 0, sizeof(Memo) << memo_bits)
 
     def run(self, forest, readings, double beam, long long max_steps):
-        """The items and the ways to build them, children first; then the ways' scores. None past `max_steps`.
+        """The items and the ways to build them, children first, as arrays of their structs. None past `max_steps`.
 
         The last item is the whole sentence.
         """
-        cdef const int32_t[:, ::1] nodes = forest[0], edges = forest[1]
-        cdef const int32_t[::1] order = forest[2]
+        cdef const int32_t[:, ::1] nodes = forest.nodes, edges = forest.edges
+        cdef const int32_t[::1] order = forest.order
         cdef int at
         self.first_reading, self.entry, self.weight = readings.first, readings.entry, readings.weight
         self.position, self.items_of = readings.position, np.zeros((len(nodes), 2), np.int32)
@@ -103,8 +100,8 @@ cdef class HeadSearch:
                 self.finish(order[order.shape[0] - 1])
         if self.steps_left < 0:
             return None
-        ways = rows(&self.way_buffer, self.n_ways, sizeof(Way))
-        return rows(&self.item_buffer, self.n_items, sizeof(Item)), ways[:, :4], ways.view(np.float64)[:, 2]
+        items = rows(&self.item_buffer, self.n_items, sizeof(Item)).ravel().view(ITEM)
+        return items, rows(&self.way_buffer, self.n_ways, sizeof(Way)).ravel().view(WAY)
 
     cdef inline const Item* item(self, int index) noexcept nogil:
         return <const Item*>self.item_buffer.block + index
@@ -266,7 +263,9 @@ cdef class HeadSearch:
         if not (merit >= self.best - self.beam and score > -INFINITY):
             return 0
         self.best = max(self.best, merit)
-        cdef Candidate* found = <Candidate*>reserve(&self.candidate_buffer, (self.n_candidates + 1) * sizeof(Candidate))
+        cdef Candidate* found = <Candidate*>reserve(
+            self, &self.candidate_buffer, (self.n_candidates + 1) * sizeof(Candidate)
+        )
         cdef Candidate* new = found + self.n_candidates
         new[0] = Candidate(state, score, -1)
         while not same(&found.state, &state):
@@ -274,16 +273,16 @@ cdef class HeadSearch:
         self.n_candidates += found == new
         way.link = found.last_way
         found.score, found.last_way = max(found.score, score), self.n_offers
-        (<Way*>reserve(&self.offer_buffer, (self.n_offers + 1) * sizeof(Way)))[self.n_offers] = way
+        (<Way*>reserve(self, &self.offer_buffer, (self.n_offers + 1) * sizeof(Way)))[self.n_offers] = way
         self.n_offers += 1
         return 0
 
     cdef int keep(self, const Node* node) except -1 nogil:
         """Makes items of the candidates that are within the beam."""
         cdef size_t room = self.n_items + self.n_candidates
-        cdef Item* items = <Item*>reserve(&self.item_buffer, room * sizeof(Item))
-        cdef double* scores = <double*>reserve(&self.score_buffer, room * sizeof(double))
-        cdef Way* ways = <Way*>reserve(&self.way_buffer, <size_t>(self.n_ways + self.n_offers) * sizeof(Way))
+        cdef Item* items = <Item*>reserve(self, &self.item_buffer, room * sizeof(Item))
+        cdef double* scores = <double*>reserve(self, &self.score_buffer, room * sizeof(double))
+        cdef Way* ways = <Way*>reserve(self, &self.way_buffer, <size_t>(self.n_ways + self.n_offers) * sizeof(Way))
         cdef const Candidate* candidate
         cdef int at, way
         for at in range(self.n_candidates):

@@ -1,9 +1,7 @@
-"""Hashed features, their weights, and inside-outside over a forest whose edges have log weights."""
+"""Hashed features and their weights."""
 
-from libc.math cimport INFINITY, exp, log, sqrtf
+from libc.math cimport sqrtf
 from libc.stdint cimport int32_t, uint32_t
-
-from fastpcfg.kernels.edges cimport WORD
 
 import numpy as np
 
@@ -74,36 +72,3 @@ def descend(float[::1] weights, float[::1] squares, float[::1] gradient, float r
             stiffness = sqrtf(squares[k]) / rate
             weights[k] = (stiffness * weights[k] - gradient[k]) / (stiffness + penalty)
             gradient[k] = 0
-
-
-def inside_outside(forest, const double[::1] scores):
-    """The log of each sentence's summed weight, and each edge's posterior."""
-    cdef const int32_t[::1] roots = forest.roots, first_edge = forest.first_edge
-    cdef const int32_t[:, ::1] edges = forest.edges
-    total_array, posterior_array = np.full(len(roots) - 1, -INFINITY), np.array(scores)
-    cdef double[::1] totals = total_array, share = posterior_array
-    # The last place, which is 0 in `inside`, is a unary rule's missing child.
-    cdef Py_ssize_t nodes = first_edge.shape[0] - 1, n, e, s
-    cdef double[::1] inside = np.zeros(nodes + 1), visits = np.zeros(nodes + 1), sums = np.ones(nodes)
-    cdef double top, total
-    with nogil:
-        for n in range(nodes - 1, -1, -1):
-            top, total = -INFINITY, 0
-            for e in range(first_edge[n], first_edge[n + 1]):
-                if edges[e, 0] != WORD:
-                    share[e] += inside[edges[e, 1]] + inside[edges[e, 2] if edges[e, 2] >= 0 else nodes]
-                top = max(top, share[e])
-            for e in range(first_edge[n], first_edge[n + 1]):
-                share[e] = 0 if share[e] == -INFINITY else 1 if share[e] == top else exp(share[e] - top)
-                total += share[e]
-            inside[n], sums[n] = top + log(total) if total > 1 else top, max(total, 1)
-        for s in range(roots.shape[0] - 1):
-            if roots[s] < roots[s + 1]:
-                totals[s], visits[roots[s]] = inside[roots[s]], 1
-        for n in range(nodes):
-            for e in range(first_edge[n], first_edge[n + 1]):
-                share[e] *= visits[n] / sums[n]
-                if edges[e, 0] != WORD:
-                    visits[edges[e, 1]] += share[e]
-                    visits[edges[e, 2] if edges[e, 2] >= 0 else nodes] += share[e]
-    return total_array, posterior_array

@@ -55,7 +55,7 @@ class EdgeFeatures:
 
     def __init__(self, forest: Hypergraph, surface: Surface, skeleton: Skeleton, size: int) -> None:
         self.forest = forest
-        rule, head = forest.edges[:, 0], forest.head
+        rule, head = forest.rule, forest.head
         shift = surface.firsts[owners(forest.roots)]
         start, end, width = forest.start + shift, forest.end + shift, width_class(forest.end - forest.start)
         probability, stay = skeleton.layered
@@ -66,8 +66,8 @@ class EdgeFeatures:
             self.base: Floats = np.log(forest.weight, dtype=float) + RULE_POWER * np.log(prior, dtype=float)
 
         words = np.flatnonzero(rule == WORD)
-        binary = np.flatnonzero((rule >= 0) & (forest.edges[:, 2] >= 0))
-        unary = np.flatnonzero((rule >= 0) & (forest.edges[:, 2] < 0))
+        binary = np.flatnonzero((rule >= 0) & (forest.right >= 0))
+        unary = np.flatnonzero((rule >= 0) & (forest.right < 0))
         # A label's features are shared by all the edges that put it on one span.
         self.labelled = np.flatnonzero(rule >= 0)
         self.nodes = np.flatnonzero(np.bincount(head[self.labelled], minlength=len(start)))
@@ -75,7 +75,7 @@ class EdgeFeatures:
         def over(nodes: np.ndarray) -> list[np.ndarray]:
             return [start[nodes], end[nodes], width[nodes]]
 
-        left, right = forest.edges[binary, 1], forest.edges[binary, 2]
+        left, right = forest.left[binary], forest.right[binary]
         split = start[left], end[right], width[head[binary]], end[left], width[left], width[right]
         self.spans = surface.places(SPAN, size, forest.symbol[self.nodes], *over(self.nodes))
         self.groups: list[tuple[np.ndarray, Ints]] = [

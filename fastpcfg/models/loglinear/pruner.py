@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 
 from fastpcfg.arrays import Ints, Singles, ints, owners, ranges
+from fastpcfg.forest.scorer import TokenBatch
 from fastpcfg.forest.skeleton import Skeleton
 from fastpcfg.kernels.vector.layers import sum_rows
-from fastpcfg.models.latent.network import padded
+from fastpcfg.models.latent.network import features, padded
 from fastpcfg.models.loglinear.surface import COLUMNS, Surface, Templates
 from fastpcfg.models.loglinear.tables import put_table, read_table
 from fastpcfg.parsing.archive import Archive
@@ -85,15 +86,16 @@ class Pruner:
 
 
 class SurfaceScorer:
-    """Stands in for the latent model's network for one batch, and keeps that batch's `surface`."""
+    """The span scorer for one batch, which keeps that batch's `surface`."""
 
     surface: Surface
 
     def __init__(self, pruner: Pruner, tags: int) -> None:
         self.pruner, self.tags = pruner, tags
 
-    def logits(self, ids: Ints, offsets: Ints) -> tuple[Singles, Singles]:
-        self.surface = Surface.of(ids, offsets)
+    def score(self, text: TokenBatch) -> tuple[Singles, Singles]:
+        offsets = text.offsets
+        self.surface = Surface.of(features(text.words, text.terminals, text.lexicon), offsets)
         tag_logits = self.pruner.tag(self.surface, self.tags)
         return tag_logits, sum_rows(
             *self.pruner.span_terms(self.pruner.boundary_places(self.surface), offsets)

@@ -1,23 +1,47 @@
 """The tree insertion grammar that is learned from a treebank."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
 
-import numpy as np
-
 from fastpcfg.arrays import Ints
-from fastpcfg.exact.lexicon import Encoded
+from fastpcfg.exact.engine import Engine
 from fastpcfg.exact.model import GrammarModel
-from fastpcfg.exact.semirings import Derivation
+from fastpcfg.exact.readout import Readout
 from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.kernels.chart_reader import Derivation
 from fastpcfg.parsing.archive import Archive, require
 from fastpcfg.parsing.parse import Parse
-from fastpcfg.parsing.sentence import Sentence
+from fastpcfg.parsing.sentence import Label, Token
 from fastpcfg.parsing.word_classes import WordClasses
 from fastpcfg.trees.extraction import Extractor, Role, marked_derivation
 from fastpcfg.trees.heads import HeadRules
 from fastpcfg.trees.tree import Tree, from_codes
+
+
+class TigReadout(Readout):
+    """Adds the derivation tree."""
+
+    def __init__(self, engine: Engine, roles: Ints, extractor: Extractor) -> None:
+        super().__init__(engine)
+        self._extractor = extractor
+        pairs = zip(engine.labels, map(Role, roles.tolist()))
+        self._marks = [role if label is None and role else label for label, role in pairs]
+
+    def read(self, finder: Engine, found: Derivation, tokens: Sequence[Token]) -> Parse:
+        if finder is not self.engine:
+            return super().read(finder, found, tokens)
+        codes = memoryview(found.codes).cast("i")
+        steps = marked_derivation(from_codes(codes, self._marks, tokens))
+        return Parse(
+            tokens, from_codes(codes, finder.labels, tokens), found.logprob, None, found.items, steps
+        )
+
+    def restore(self, parse: Parse) -> Parse:
+        """For a tree that was glued from pieces, or found under constraints."""
+        if parse.tree is not None:
+            parse.derivation = self._extractor.derivation(parse.tree)
+        return parse
 
 
 class TigModel(GrammarModel):
@@ -29,7 +53,7 @@ class TigModel(GrammarModel):
     def __init__(
         self,
         grammar: Grammar,
-        labels: Sequence[Hashable],
+        labels: Sequence[Label],
         word_classes: WordClasses | None,
         roles: Ints,
         extractor: Extractor,
@@ -42,24 +66,8 @@ class TigModel(GrammarModel):
         return self.extractor.derivation(tree)
 
     @cached_property
-    def _marks(self) -> list[Hashable]:
-        roles = map(Role, self.roles.tolist())
-        return [role if label is None and role else label for label, role in zip(self.labels, roles)]
-
-    def finish(self, sentence: Sentence, derivation: Derivation, encoded: Encoded | None = None) -> Parse:
-        logprob, codes, entries, items = derivation
-        if logprob == -np.inf:
-            return super().finish(sentence, derivation, encoded)
-        tokens, nodes = encoded.words(entries) if encoded else sentence.tokens, memoryview(codes).cast("i")
-        steps = marked_derivation(from_codes(nodes, self._marks, tokens))
-        parse = Parse(tokens, from_codes(nodes, self.labels, tokens), logprob, None, items, steps)
-        return self.with_spelling(parse, sentence)
-
-    def restore(self, parse: Parse) -> Parse:
-        """For a tree that was glued from pieces, or found under constraints."""
-        if parse.tree is not None:
-            parse.derivation = self.extract(parse.tree)
-        return parse
+    def readout(self) -> Readout:
+        return TigReadout(self.engine, self.roles, self.extractor)
 
     def to_archive(self) -> Archive:
         archive = super().to_archive()

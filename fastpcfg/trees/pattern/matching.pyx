@@ -6,7 +6,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from fastpcfg.kernels.interrupt cimport tick
-from fastpcfg.kernels.memory cimport Buffer, release, reserve
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
 from fastpcfg.trees.tree cimport Tree
 
 from fastpcfg.trees.pattern.relations import related
@@ -72,7 +72,7 @@ cdef inline object label_of(const Item* item):
 
 
 @cython.final
-cdef class Matcher:
+cdef class Matcher(Scratch):
     """Holds the scratch memory of one search, so it serves one thread."""
 
     cdef Buffer code_buffer, register_buffer, item_buffer, failure_buffer
@@ -95,10 +95,10 @@ cdef class Matcher:
         self.length, self.name_count = len(program.instructions), len(program.names)
         if max(self.name_count, len(program.descriptions)) > MOST_NAMES:
             raise ValueError("the pattern has too many nodes")
-        self.code = <Instruction*>reserve(&self.code_buffer, self.length * sizeof(Instruction))
+        self.code = <Instruction*>reserve(self, &self.code_buffer, self.length * sizeof(Instruction))
         for position, instruction in enumerate(program.instructions):
             self.code[position] = instruction._asdict()
-        self.registers = <int*>reserve(&self.register_buffer, program.registers * sizeof(int))
+        self.registers = <int*>reserve(self, &self.register_buffer, program.registers * sizeof(int))
         self.links, self.literals, self.bits, self.tests = {}, {}, {}, []
         for position, description in enumerate(program.descriptions):
             bit = <uint64_t>1 << <int>position
@@ -107,19 +107,13 @@ cdef class Matcher:
             for text in description.literals:
                 self.literals[text] = self.literals.get(text, 0) | bit
 
-    def __dealloc__(self):
-        release(&self.code_buffer)
-        release(&self.register_buffer)
-        release(&self.item_buffer)
-        release(&self.failure_buffer)
-
     def matches(self, Tree tree not None, Py_ssize_t index):
         """Each node of the tree that fits the pattern, in preorder."""
         cdef list found = []
         cdef int node, name, entry = self.length - 1, description = self.code[entry].description
         cdef Match match
         self.flatten(tree)
-        self.failed = <char*>reserve(&self.failure_buffer, <size_t>self.size * self.length)
+        self.failed = <char*>reserve(self, &self.failure_buffer, <size_t>self.size * self.length)
         memset(self.failed, 0, <size_t>self.size * self.length)
         self.links.clear()
         for node in range(self.size):
@@ -144,7 +138,7 @@ cdef class Matcher:
         cdef Item* item
         cdef Item* above
         while True:
-            self.items = <Item*>reserve(&self.item_buffer, (node + 1) * sizeof(Item))
+            self.items = <Item*>reserve(self, &self.item_buffer, (node + 1) * sizeof(Item))
             item = self.items + node
             item[0] = Item(<PyObject*>value, 0, parent, NONE, NONE, UNKNOWN, 0, 0, 0, words, 0)
             item.descriptions = self.classify(label_of(item)) ^ self.negated

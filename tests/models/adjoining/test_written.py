@@ -11,8 +11,7 @@ from fastpcfg import Parser, Tree, TreeGrammar, limits
 from fastpcfg.errors import GrammarError, UnsupportedError
 from fastpcfg.grammar.adjoining.grammar import BOTH
 from fastpcfg.grammar.adjoining.rules import GapRules
-from fastpcfg.models.adjoining.wrapping import WrappingModel
-from fastpcfg.models.adjoining.written import InsertionModel
+from fastpcfg.models.adjoining.model import InsertionModel, WrappingModel
 from fastpcfg.trees.elementary import derive
 
 ENGLISH = """

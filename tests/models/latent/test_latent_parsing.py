@@ -112,7 +112,7 @@ def test_a_sentence_past_the_chart_limit_is_parsed_in_pieces(monkeypatch):
     assert parser.parse(tokens).tree == Tree("ROOT", piece * 4)
     assert "16 tokens" in parser.parse(tokens, require=[(0, 2)]).error
     with pytest.raises(LimitError):
-        parser.logprobs([tokens])
+        parser.chart(tokens).count()
 
 
 def test_batches_threads_and_pickling_change_nothing():
@@ -156,7 +156,7 @@ def test_a_chart_that_is_too_large_narrows_the_search(monkeypatch):
 
 def test_a_generative_search_ranks_as_the_first_grammar_alone():
     model, sentences = toy_model(), [tree.leaves() for tree in toy_trees(20, seed=6)]
-    first = LatentModel(model.coarse, model.grammars[:1])
+    first = LatentModel(model.skeleton, model.lexicon, model.network, model.grammars[:1])
     whole, part = (list(Parser(each, generative=True).parse_many(sentences)) for each in (model, first))
     assert whole == part != list(Parser(first).parse_many(sentences))
 

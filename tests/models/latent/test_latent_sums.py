@@ -21,24 +21,22 @@ def test_sentence_and_tree_probabilities_agree_with_brute_force(text, rounds):
     spelled = math.exp(model.coarse.lexicon.word_classes.spelling_logprob(tokens))
     trees = [(tree, probability * spelled) for tree, probability in BruteForce(model).trees(tokens)]
     total = sum(probability for _, probability in trees)
-    assert model.logprobs([Sentence(tokens)], math.inf) == pytest.approx([math.log(total)], abs=1e-4)
+    assert model.decoder(breadth=math.inf).logprobs([Sentence(tokens)]) == pytest.approx(
+        [math.log(total)], abs=1e-4
+    )
     for tree, probability in trees:
         assert model.tree_logprob(tree) == pytest.approx(math.log(probability), abs=1e-4)
 
 
 @pytest.mark.parametrize("rounds", ROUNDS)
 def test_edge_posteriors_agree_with_brute_force(rounds):
-    from fastpcfg.forest.forest import Weighed
-
     model, sentences = tiny_model(rounds), [Sentence(["b", "a", "a", "b"])]
-    skeleton, lexicon = model.coarse.skeleton, model.coarse.lexicon
-    forest, words = model.coarse.run(sentences, Pruning.of(math.inf), generative=True)
-    blocks = model.grammars[0].blocks(skeleton, lexicon)
-    weighed = Weighed.by_product(sentences, skeleton, forest, words, [blocks], 0)
+    skeleton = model.skeleton
+    weighed = model.decoder(generative=True).weigh(sentences, Pruning.of(math.inf))
     found = {}
     for _, start, end, symbol, edge in zip(*weighed.brackets):
         key = (skeleton.labels[symbol], start, end)
-        found[key] = found.get(key, 0) + weighed.posterior[edge]
+        found[key] = found.get(key, 0) + weighed.posteriors[edge]
 
     trees, expected = BruteForce(model).trees(sentences[0].tokens), {}
     total = sum(probability for _, probability in trees)
@@ -77,7 +75,7 @@ def test_a_tree_outside_the_grammar_has_none(text):
 def test_the_weights_of_alternatives_multiply_the_probability():
     model = tiny_model()
     a, b, either, tagged, x = np.exp(
-        model.logprobs(
+        model.decoder(breadth=math.inf).logprobs(
             [
                 Sentence(["a", "a"]),
                 Sentence(["a", "b"]),
@@ -85,7 +83,6 @@ def test_the_weights_of_alternatives_multiply_the_probability():
                 Sentence(["a", "b"], [{"X": 0.5}, None]),
                 Sentence(["a", "b"], ["X", None]),
             ],
-            math.inf,
         )
     )
     spelled = math.exp(tiny_model().coarse.lexicon.word_classes.spelling_logprob(["a", "b"]))
@@ -96,4 +93,4 @@ def test_the_weights_of_alternatives_multiply_the_probability():
 
 def test_a_long_sentence_does_not_underflow():
     tokens = ("the ation ized " + "the ation in " * 100 + "the ation").split()
-    assert -5000 < toy_model().logprobs([Sentence(tokens)], 1)[0] < -300
+    assert -5000 < toy_model().decoder(breadth=1).logprobs([Sentence(tokens)])[0] < -300

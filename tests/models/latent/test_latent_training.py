@@ -6,12 +6,11 @@ from toy_treebank import toy_trees
 from fastpcfg.errors import FastpcfgError, ModelError, TreeError
 from fastpcfg.evaluation.parseval import evaluate
 from fastpcfg.kernels.vector import AVAILABLE, latent_sums, layers
-from fastpcfg.models.kinds import train
+from fastpcfg.models.kinds import load_model, train
 from fastpcfg.models.latent.training import network, split_merge
 from fastpcfg.models.latent.training.counts import StateCounts
 from fastpcfg.models.latent.training.product import prepare
 from fastpcfg.parser import Parser
-from fastpcfg.parsing.model_file import load_model
 from fastpcfg.trees.tree import Tree
 
 QUICK = {"grammars": 2, "passes": 2}

@@ -10,8 +10,7 @@ from toy_treebank import odd_trees, toy_trees
 import fastpcfg
 from fastpcfg import Sentence, Tree, limits
 from fastpcfg.errors import FastpcfgError, GrammarError, ModelError, UnsupportedError
-from fastpcfg.models.lexicalized import model as lexicalized
-from fastpcfg.models.lexicalized.chart import LexicalizedChart
+from fastpcfg.models.lexicalized import decoder as lexicalized
 from fastpcfg.trees.heads import HeadRules
 
 TAGS = {"x": "a", "y": "b", "z": "ab"}
@@ -59,7 +58,7 @@ def toy():
 
 @pytest.mark.parametrize("words", SENTENCES)
 def test_the_unpruned_search_against_brute_force(tiny, ranked, words):
-    parses = list(islice(LexicalizedChart(tiny, Sentence(list(words)), math.inf).kbest(), 40))
+    parses = list(islice(tiny.decoder(breadth=math.inf).chart(Sentence(list(words))).kbest(), 40))
     assert [parse.logprob for parse in parses] == pytest.approx([score for score, _ in ranked[words][:40]])
     assert [parse.logprob for parse in parses] == pytest.approx([tiny.tree_logprob(p.tree) for p in parses])
     assert len({parse.tree for parse in parses}) == len(parses)
@@ -71,7 +70,7 @@ def test_sums_against_brute_force():
     trees = all_trees("zzzz")[::7] + all_trees("xyz") + all_trees("zx") + all_trees("z")
     model = fastpcfg.train(trees, "lexicalized", heads="left")
     weights = {tree: math.exp(model.tree_logprob(tree)) for tree in all_trees("zzz")}
-    chart, total = LexicalizedChart(model, Sentence(list("zzz")), math.inf), sum(weights.values())
+    chart, total = model.decoder(breadth=math.inf).chart(Sentence(list("zzz"))), sum(weights.values())
     assert chart.logprob == pytest.approx(math.log(total))
     expected = np.zeros_like(chart.marginals())
     for tree, weight in weights.items():
@@ -155,11 +154,11 @@ def test_any_sentence_has_a_tree(toy):
 
 def test_widening_finds_what_a_narrow_search_misses(toy, monkeypatch):
     words = "the ktion kized a ktion in the ktion with a ktion in a ktion"
-    sentence, kernel = Sentence(words.split()), toy.kernel(1)
+    sentence, decoder = Sentence(words.split()), toy.decoder(breadth=0.001)
     monkeypatch.setattr(lexicalized, "WIDENING", (1,))
-    assert toy.derive(sentence, kernel, 0.001) is None
+    assert decoder.derive(sentence, decoder._kernel(1)) is None
     monkeypatch.setattr(lexicalized, "WIDENING", (1, 2000))
-    assert toy.derive(sentence, kernel, 0.001) is not None
+    assert decoder.derive(sentence, decoder._kernel(1)) is not None
 
 
 @pytest.mark.parametrize(

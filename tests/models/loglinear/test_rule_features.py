@@ -65,4 +65,6 @@ def test_it_exports_as_a_weighted_grammar_and_as_a_pcfg(run, tmp_path):
     trained = fastpcfg.load(tmp_path / "rules.model").parse(
         ["the", "tion", "ized", "a", "tion", "in", "the", "tion", "with", "a", "tion"]
     )
-    assert trained.logprob == pytest.approx(weighted.parse(tokens).logprob + model.spelled(trained.tokens))
+    assert trained.logprob == pytest.approx(
+        weighted.parse(tokens).logprob + model.word_classes.spelling_logprob(trained.tokens)
+    )

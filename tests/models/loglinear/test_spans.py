@@ -12,8 +12,9 @@ from fastpcfg.evaluation.parseval import evaluate
 from fastpcfg.forest.coarse import Pruning
 from fastpcfg.forest.hypergraph import WORD
 from fastpcfg.models.latent.training.network import Examples
+from fastpcfg.models.loglinear.decoder import prune
 from fastpcfg.models.loglinear.features import EdgeFeatures
-from fastpcfg.models.loglinear.model import LogLinearModel, prune
+from fastpcfg.models.loglinear.model import LogLinearModel
 from fastpcfg.models.loglinear.training.pruner import train_pruner
 from fastpcfg.models.loglinear.training.spans import lessons
 from fastpcfg.parsing.sentence import Sentence
@@ -45,7 +46,9 @@ def test_learns_a_toy_language():
 
 def test_the_distribution_is_that_of_brute_force():
     model, sentence = toy_model(), Sentence(["Bo", "fized", "a", "ktion", "in", "Ka", "with", "the", "otion"])
-    forest, _, surface = prune(model.coarse, model.pruner, [sentence], Pruning.of(1.4))
+    forest, _, surface = prune(
+        model.coarse.skeleton, model.coarse.lexicon, model.pruner, [sentence], Pruning.of(1.4)
+    )
     scores = EdgeFeatures(forest, surface, model.coarse.skeleton, len(model.weights)).scores(model.weights)
     weights = np.exp([scores[edges].sum() for edges in derivations(forest, 0)])
     parses = model.kbest([sentence], 100_000, breadth=1.4)[0]
@@ -54,7 +57,7 @@ def test_the_distribution_is_that_of_brute_force():
     assert np.exp([parse.logprob for parse in parses]) == pytest.approx(expected)
     wanted = sum(math.exp(parse.logprob) for parse in parses if ("NP", 2, 6) in parse.tree.spans())
     assert 0.01 < wanted < 0.99
-    assert model.chart(sentence).marginal("NP", 2, 6) == pytest.approx(wanted, rel=1e-4)
+    assert model.decoder().chart(sentence).marginal("NP", 2, 6) == pytest.approx(wanted, rel=1e-4)
 
 
 def lesson_and_model(trees):

@@ -10,8 +10,8 @@ from fastpcfg.arrays import Flags, Integers, Ints, Singles, offsets_of, owners
 from fastpcfg.kernels.vector import latent_sums
 from fastpcfg.models.latent.grammar import (
     FLOOR,
-    Blocks,
     LatentGrammar,
+    StateBlocks,
     checked_layout,
     child_states,
     floors,
@@ -34,7 +34,7 @@ RARE_ROW = 0.02
 
 @dataclass(frozen=True)
 class StateCounts:
-    """Laid out as `Blocks` are. Each entry's and each rule's counts sum to its count in the treebank."""
+    """Laid out as `StateBlocks` are. Each entry's and each rule's counts sum to its count in the treebank."""
 
     states: Ints
     offsets: Ints
@@ -72,7 +72,7 @@ class StateCounts:
             self.values, fresh, keep, offsets, states, np.append(lexicon.counts, skeleton.counts)
         )
 
-    def blocks(self, treebank: BinarizedTreebank, room: Singles | None = None) -> Blocks:
+    def blocks(self, treebank: BinarizedTreebank, room: Singles | None = None) -> StateBlocks:
         """The M step. The weights may reuse the `room` of earlier ones."""
         entries, size, symbols = self.offsets[0], len(self.states), self.symbols(treebank)
         weights = zero_rows(*self.values.shape) if room is None else room
@@ -86,7 +86,7 @@ class StateCounts:
         scales = _inverse(_sum_by(words, tags, size, treebank.entry_mass) + _sum_by(rules, parents, size))
         latent_sums.scale_and_smooth(words, words, tags, self.states, scales, WORD_SMOOTHING)
         latent_sums.scale_and_smooth(rules, weights[entries:], parents, self.states, scales, RULE_SMOOTHING)
-        return Blocks(
+        return StateBlocks(
             self.states, self.offsets, self.pairs, weights, floors(self.states, treebank.skeleton), scales
         )
 
@@ -153,7 +153,7 @@ class StateCounts:
 
         weights[: self.offsets[0]] /= 1024  # an entry's weights are ratios, and so may be above 1
         live = weights[np.arange(weights.shape[1]) < self.states[owner % size, None]]
-        codes = np.clip(((live.view(np.int32) + (1 << 19)) >> 20) - 96 * 8, 0, 255).astype(np.uint8)
+        codes = latent_sums.pack(live)
         grammar = LatentGrammar(self.states, self.offsets, self.pairs, codes, np.ones_like(wanted), stays)
         mass = np.append(treebank.entry_mass, np.ones(len(owner) - self.offsets[0], np.float32))
         rounded = _sum_by(grammar.blocks(skeleton, lexicon).weights, owner, 2 * size, mass)

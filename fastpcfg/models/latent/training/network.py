@@ -52,11 +52,11 @@ class Examples:
         tokens = [words[word] for word in flat.word[flat.preterminals].tolist()]
         bounds, terminal_ids = offsets.tolist(), lexicon.word_classes.terminal_ids
         terminals = np.concatenate([terminal_ids(tokens[a:b]) for a, b in pairwise(bounds)], dtype=np.int32)
-        nodes, links = join(forest.edges[:, 0], owners(skeleton.chain_offsets))
+        nodes, links = join(forest.rule, owners(skeleton.chain_offsets))
         return cls(
             offsets,
             features(tokens, terminals, lexicon),
-            forest.symbol[forest.edges[:, 0] == WORD],
+            forest.symbol[forest.rule == WORD],
             (HIDE / (HIDE + np.bincount(terminals)[terminals])).astype(np.float32),
             np.column_stack(
                 [forest.start[nodes], forest.end[nodes] - 1, skeleton.chains[links] - skeleton.tags]

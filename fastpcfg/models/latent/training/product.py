@@ -8,7 +8,6 @@ import numpy as np
 
 from fastpcfg.errors import FastpcfgError
 from fastpcfg.files import StrPath
-from fastpcfg.forest.coarse import CoarsePass
 from fastpcfg.models.latent.model import MAX_GRAMMARS, LatentModel
 from fastpcfg.models.latent.network import SpanNetwork
 from fastpcfg.models.latent.training.counts import StateCounts
@@ -137,7 +136,7 @@ def train(
     product = [
         StateCounts.from_archive(state.part("best"), treebank).grammar(treebank) for state in states[1:]
     ]
-    return LatentModel(CoarsePass(skeleton, lexicon, rounded), product)
+    return LatentModel(skeleton, lexicon, rounded, product)
 
 
 def _progress_of(done: int, states: list[Archive]) -> Archive:

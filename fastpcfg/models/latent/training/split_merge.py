@@ -11,7 +11,7 @@ import numpy as np
 from fastpcfg.arrays import Flags, Floats, Singles
 from fastpcfg.forest.hypergraph import Hypergraph
 from fastpcfg.kernels.vector import latent_sums
-from fastpcfg.models.latent.grammar import Blocks, zero_rows
+from fastpcfg.models.latent.grammar import StateBlocks, zero_rows
 from fastpcfg.models.latent.training.counts import StateCounts
 from fastpcfg.parallel import ordered_map
 from fastpcfg.training.binarized_treebank import BinarizedTreebank
@@ -30,7 +30,7 @@ class TreeShard(NamedTuple):
     """One job of the E step. With each state's `shares` of its pair, it also weighs merges."""
 
     forest: Hypergraph
-    blocks: Blocks
+    blocks: StateBlocks
     shares: Singles | None = None
 
 

@@ -8,14 +8,16 @@ import numpy as np
 
 from fastpcfg.arrays import Integers, Singles, owners
 from fastpcfg.errors import LimitError
-from fastpcfg.forest.coarse import CoarsePass, Pruning
+from fastpcfg.forest.coarse import Pruning
+from fastpcfg.forest.decoder import BEST, chart_batches
 from fastpcfg.forest.hypergraph import STAY, WORD, Hypergraph
-from fastpcfg.forest.model import BEST, chart_batches
 from fastpcfg.forest.skeleton import Skeleton
+from fastpcfg.forest.walks import inside_outside
 from fastpcfg.models.latent.training.network import Examples
-from fastpcfg.models.loglinear.feature_sums import descend, inside_outside
+from fastpcfg.models.loglinear.decoder import prune
+from fastpcfg.models.loglinear.feature_sums import descend
 from fastpcfg.models.loglinear.features import EdgeFeatures
-from fastpcfg.models.loglinear.model import LogLinearModel, prune
+from fastpcfg.models.loglinear.model import LogLinearModel
 from fastpcfg.models.loglinear.pruner import Pruner
 from fastpcfg.models.loglinear.surface import Surface
 from fastpcfg.models.loglinear.training.pruner import table_size, train_pruner
@@ -60,13 +62,13 @@ class Lesson:
 def nearest_to_gold(forest: Hypergraph, gold: Hypergraph, skeleton: Skeleton) -> Singles:
     """Each edge's posterior among the trees with the most gold rules and labels, less wrong ones."""
     label, rule = map(np.isin, _anchored(forest, skeleton), _anchored(gold, skeleton))
-    gain = np.where(forest.edges[:, 0] == STAY, 0, np.where(rule, 1, np.where(label, -0.25, -1)))
+    gain = np.where(forest.rule == STAY, 0, np.where(rule, 1, np.where(label, -0.25, -1)))
     return inside_outside(forest, 25 * gain)[1].astype(np.float32)
 
 
 def _anchored(forest: Hypergraph, skeleton: Skeleton) -> Iterator[Integers]:
     """For each edge, a number for its span and its label; then one for its span and its rule."""
-    head, rule, sentence = forest.head, forest.edges[:, 0], owners(forest.roots)[forest.head]
+    head, rule, sentence = forest.head, forest.rule, owners(forest.roots)[forest.head]
     root = forest.roots[sentence]
     start, end = forest.start[head] - forest.start[root], forest.end[head] - forest.start[root]
     span = (sentence.astype(np.int64) << 24 | start << 12 | end) << 24
@@ -78,12 +80,12 @@ def lessons(
     treebank: BinarizedTreebank, pruner: Pruner, sentences: list[Sentence], first: int
 ) -> Iterator[Lesson]:
     """For sentences that are the treebank's from `first` on. One that is too long for a chart is left out."""
-    coarse = CoarsePass(treebank.skeleton, treebank.lexicon, pruner)  # type: ignore[arg-type]
+    parts = treebank.skeleton, treebank.lexicon, pruner
     for batch in chart_batches(sentences):
         # Gold trees are cut from the treebank as one run.
         for run in np.split(batch, np.flatnonzero(np.diff(batch) > 1) + 1):
             with suppress(LimitError):
-                forest, _, surface = prune(coarse, pruner, [sentences[at] for at in run], Pruning.of(BEST))
+                forest, _, surface = prune(*parts, [sentences[at] for at in run], Pruning.of(BEST))
                 gold = treebank.section(first + run[0], first + run[-1] + 1)
                 yield Lesson(replace(forest), surface, nearest_to_gold(forest, gold, treebank.skeleton))
 

@@ -3,14 +3,13 @@
 import shutil
 from collections import defaultdict
 
-from fastpcfg.trees.layout import Place, lay_out, width_of
-from fastpcfg.trees.tree import Tree
+from fastpcfg.trees.drawing.layout import Outline, Place, lay_out, width_of
 
 # Deeper levels are indented no further, so that output stays proportional to the tree.
 INDENTED_LEVELS = 200
 
 
-def draw(tree: Tree, width: int | None = None) -> str:
+def draw(tree: Outline, width: int | None = None) -> str:
     """The tree from the top down or, if that needs more columns than `width`, as an outline.
 
     The default width is the terminal's.

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from html import escape
 
-from fastpcfg.trees.layout import lay_out
-from fastpcfg.trees.tree import Tree
+from fastpcfg.trees.drawing.layout import Outline, lay_out
 
 CELL = 8.5  # pixels across one character of the font
 MARGIN = 14
@@ -36,7 +35,7 @@ def _as_text(text: str) -> str:
     return escape(text, quote=False)
 
 
-def to_svg(tree: Tree) -> str:
+def to_svg(tree: Outline) -> str:
     """The tree as a complete SVG document, on one line."""
     places = lay_out(tree)
     texts, edges = [], []

@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass, field
 
-from fastpcfg.trees.tree import END, Tree, walk
-
 GAP = 2
+
+# A tree's nodes and words in preorder: the depth, the label or the word, and whether it is a word.
+Outline = list[tuple[int, object, bool]]
 
 # Controls could steer a terminal or break XML, and direction overrides would scramble the rest of a line.
 _UNSHOWABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -40,16 +41,13 @@ class Place:
         return len(self.children) == 1 and self.children[0].is_word
 
 
-def lay_out(tree: Tree) -> list[Place]:
+def lay_out(tree: Outline) -> list[Place]:
     """A place for each node and word, in preorder. Words share the last row, and tags the one above."""
     places: list[Place] = []
     path: list[Place] = []
-    for item in walk(tree):
-        if item is END:
-            path.pop()
-            continue
-        is_word = type(item) is not Tree
-        place = Place(visible(item if is_word else item.label), is_word, len(path))
+    for depth, atom, is_word in tree:
+        del path[depth:]
+        place = Place(visible(atom), is_word, depth)
         places.append(place)
         if path:
             path[-1].children.append(place)

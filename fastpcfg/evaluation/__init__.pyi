@@ -1,0 +1,2 @@
+from .parseval import evaluate as evaluate
+from .significance import paired_bootstrap as paired_bootstrap

@@ -1,0 +1,106 @@
+"""A grammar compiled for the chart kernels, with its lexicon."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from fastpcfg import limits
+from fastpcfg.arrays import Flags, Ints, ints
+from fastpcfg.exact.expectations import Expectations
+from fastpcfg.exact.lexicon import Lexicon
+from fastpcfg.exact.semirings import SemiringTables, Sums, Viterbi
+from fastpcfg.exact.tree_counts import TreeCounter
+from fastpcfg.grammar.compile.binarize import NONE
+from fastpcfg.grammar.compile.closures import best_costs, summed_costs
+from fastpcfg.grammar.compile.network import Network, build_network
+from fastpcfg.grammar.compile.regular import linear_side
+from fastpcfg.grammar.table import RuleTable
+from fastpcfg.parsing.sentence import Label, Lattice, Sentence
+from fastpcfg.parsing.word_classes import WordClasses
+
+
+class Engine:
+    """All that parsing with one grammar needs. Each table is built on first use, and is not pickled.
+
+    `labels[s]` is what symbol s is called in trees, or None to hand its children to its parent. With
+    `word_classes` any token has a terminal. The `visible` symbols are constituents: by default, those
+    with labels.
+    """
+
+    def __init__(
+        self,
+        grammar: RuleTable,
+        labels: Sequence[Label] | None = None,
+        word_classes: WordClasses | None = None,
+        visible: Ints | None = None,
+    ) -> None:
+        self.grammar, self.word_classes = grammar, word_classes
+        self.labels = grammar.symbols if labels is None else list(labels)
+        shown = (symbol for symbol, label in enumerate(self.labels) if label is not None)
+        self.visible = ints(list(shown)) if visible is None else visible
+
+    def __reduce__(self) -> tuple[object, ...]:
+        labels = None if self.prints_own_symbols else self.labels
+        return Engine, (self.grammar, labels, self.word_classes, self.visible)
+
+    @property
+    def prints_own_symbols(self) -> bool:
+        """Otherwise several derivations may give one tree."""
+        return self.labels is self.grammar.symbols
+
+    @cached_property
+    def network(self) -> Network:
+        return build_network(self.grammar)
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        return Lexicon(self.network, self.labels, self.word_classes)
+
+    @cached_property
+    def bars(self) -> Flags:
+        """The symbols that a cell may not hold: none, or if it crosses a bracket, the constituents."""
+        bars = np.zeros((2, self.network.rules.n_symbols), bool)
+        bars[1].put(self.visible, True)
+        return bars
+
+    @cached_property
+    def viterbi(self) -> Viterbi:
+        return Viterbi(best_costs(self.network), self.bars)
+
+    @cached_property
+    def sums(self) -> Sums:
+        return Sums(summed_costs(self.network), self.bars)
+
+    @cached_property
+    def expectations(self) -> Expectations:
+        return Expectations(self.sums, self.labels, self.visible)
+
+    @cached_property
+    def tree_counter(self) -> TreeCounter:
+        return TreeCounter(self.network, self.bars)
+
+    @property
+    def derives_empty(self) -> bool:
+        return bool(self.network.empty[self.grammar.start_id] != NONE)
+
+    @cached_property
+    def can_bar_constituents(self) -> bool:
+        """Sums close each unary cycle once, so they cannot bar only some of its symbols from a span."""
+        return bool(self.bars[1][self.network.terms.parent[self.network.on_cycle]].all())
+
+    def token_limit(self, sentence: Sentence) -> int:
+        is_long_chain = len(sentence.tokens) > limits.SENTENCE_TOKENS and _is_chain(sentence)
+        return limits.LINEAR_TOKENS if is_long_chain and linear_side(self.network) else limits.SENTENCE_TOKENS
+
+    def takes_linear_time(self, sentence: Sentence, semiring: SemiringTables) -> bool:
+        """Whether the grammar is right- or left-linear, and the sentence long enough to gain by it."""
+        return _is_chain(sentence) and semiring.is_linear_from(len(sentence.tokens))
+
+    def spelled(self, sentence: Sentence) -> float:
+        """What the tokens' spelling adds to the log weight of each of their trees."""
+        return self.word_classes.spelling_logprob(sentence.tokens) if self.word_classes else 0.0
+
+
+def _is_chain(sentence: Sentence) -> bool:
+    return not (sentence.has_spans() or isinstance(sentence.tokens, Lattice))

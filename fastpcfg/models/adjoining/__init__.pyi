@@ -1,0 +1,1 @@
+from .model import written_model as written_model

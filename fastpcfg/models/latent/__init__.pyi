@@ -1,0 +1,2 @@
+from .given_trees import TreeReader as TreeReader
+from .language_model import LatentLanguageModel as LatentLanguageModel

@@ -1,0 +1,9 @@
+from .answers import Answer as Answer
+from .chart import Chart as Chart
+from .decoder import Decoder as Decoder
+from .language_model import LanguageModel as LanguageModel
+from .model import Model as Model
+from .options import Options as Options
+from .parse import Parse as Parse
+from .sentence import Lattice as Lattice
+from .sentence import Sentence as Sentence

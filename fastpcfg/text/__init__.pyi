@@ -1,0 +1,2 @@
+from .sentences import split as split
+from .sentences import stream as stream

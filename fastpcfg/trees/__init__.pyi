@@ -1,0 +1,15 @@
+from .brackets import read_trees as read_trees
+from .chart_picture import chart_svg as chart_svg
+from .chart_picture import check_chart_size as check_chart_size
+from .chart_picture import draw_chart as draw_chart
+from .cleaning import clean as clean
+from .cleaning import read_treebank as read_treebank
+from .cleaning import words_only as words_only
+from .dependencies import attachment_scores as attachment_scores
+from .dependencies import to_conllu as to_conllu
+from .elementary import derive as derive
+from .formats import FORMATS as FORMATS
+from .heads import ENGLISH as ENGLISH
+from .heads import HeadRules as HeadRules
+from .tree import Tree as Tree
+from .tree import fold as fold
