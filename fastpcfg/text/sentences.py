@@ -1,117 +1,170 @@
 """Running text to sentences of tokens, whole or as it arrives."""
 
-import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 
 from fastpcfg import limits
-from fastpcfg.text.boundaries import ends_between
+from fastpcfg.text import stopless
+from fastpcfg.text.abbreviations import abbreviation_kinds
+from fastpcfg.text.boundaries import STOPS, abbreviation_at, end_at_stop
+from fastpcfg.text.layout import is_plainly_wrapped, is_rule, stands_apart
 from fastpcfg.text.tokens import Token, tokenize
+from fastpcfg.text.window import NotYet, Window
+from fastpcfg.text.words import SURE_OPENERS
 
-_STOPS = ".?!。！？؟।"
-_CLOSERS = frozenset(["'", "''", '"', ")", "]", "}", "」", "』", "）"])
-_BULLET = re.compile(r"(?:[-*•·]|\d{1,2}[.)])\s")
-_NEXT_WORD = re.compile(r"\w{1,24}")
-_EMOTICON = re.compile(r"[:;=]-?[()DPp/|]|<3")
-
-
-def split(text: str) -> list[list[Token]]:
-    return [sentence for sentences in stream([text]) for sentence in sentences]
+_ITEM_NUMBERS = frozenset(map(str, range(1, 100)))
+_NEVER_ENDING = frozenset([*",;:()[]\"'/%$-", "'s", "n't"])
+_LINES_KEPT = 4
 
 
-def stream(chunks: Iterable[str]) -> Iterator[list[list[Token]]]:
+def split(text: str, abbreviations: Iterable[str] = ()) -> list[list[Token]]:
+    """`abbreviations` are added to the English ones, with or without their periods."""
+    return [sentence for sentences in stream([text], abbreviations) for sentence in sentences]
+
+
+def stream(chunks: Iterable[str], abbreviations: Iterable[str] = ()) -> Iterator[list[list[Token]]]:
     """The sentences that each chunk of whole lines completes, and then those that the end does.
 
     How lines are grouped into chunks changes nothing. A line that surely ends a sentence completes
     it; any other waits for the next line, or for an empty chunk, which says that the writer has paused.
     """
-    splitter = _Splitter()
+    splitter = _Splitter(abbreviations)
     for chunk in chunks:
         for line in chunk.splitlines(keepends=True):
             splitter.read(line)
         if not chunk:
-            splitter.end_sentence()
+            splitter.close()
         yield splitter.take()
-    splitter.end_sentence()
+    splitter.close()
     yield splitter.take()
 
 
 class _Splitter:
-    def __init__(self) -> None:
+    def __init__(self, abbreviations: Iterable[str]) -> None:
+        self.kinds = abbreviation_kinds(abbreviations)
         self.finished: list[list[Token]] = []
-        self.tokens: list[Token] = []
-        self.stop = ""  # the token that may end the sentence, if only closing marks have followed it
+        self.window = Window()
+        self.periods: set[int] = set()  # where the sentence has the period of an abbreviation
+        self.end = 0  # where it ends, once that is known and only its trailing marks are left to read
+        self.last_item: int | None = None
+        self.lines: deque[tuple[int, str]] = deque(maxlen=_LINES_KEPT)  # with their offsets
         self.offset = 0
-        self.previous = ""  # the last line, if it opened the sentence or was an item in a list
 
     def take(self) -> list[list[Token]]:
         finished, self.finished = self.finished, []
         return finished
 
-    def end_sentence(self) -> None:
-        if self.tokens:
-            text, start, end = self.tokens[-1]
-            if text[-1] == "." and text[:-1].isalpha():  # the abbreviation's period is the sentence's too
-                self.tokens[-1:] = [Token(text[:-1], start, end - 1), Token(".", end - 1, end)]
-            self.finished.append(self.tokens)
-        self.tokens, self.stop = [], ""
-
     def read(self, line: str) -> None:
         line = line.replace("\ufeff", " ")  # the byte order mark of a file that was joined on
-        content = line.strip()
-        if not any(map(str.isalnum, content)) and (len(content) != 1 or not self.tokens):
-            # A blank line or a rule. A lone mark, though, may have been wrapped.
-            self.end_sentence()
-            self._add(line)
-            self.end_sentence()
+        content, window = line.strip(), self.window
+        if is_rule(content) and (len(content) != 1 or not window.tokens):  # a lone mark may have been wrapped
+            self.close()
+            if content:
+                self._add(line)
+                self.close()
+            self.last_item = None
         else:
-            if self.tokens and _stands_apart(self.previous, content):
-                self.end_sentence()
-            self.previous = "" if self.tokens else content
+            if window.tokens and self._is_new_block(line):
+                self.close()
             self._add(line)
-            if len(self.tokens) > limits.RUNNING_SENTENCE_TOKENS or (self.stop and self._ends_before("and")):
-                self.end_sentence()
+            self._advance()
+            if len(window.tokens) > limits.RUNNING_SENTENCE_TOKENS or self._has_surely_ended():
+                self.close()
         self.offset += len(line)
 
+    def close(self) -> None:
+        """Decides what is left, as at the end of the text."""
+        window = self.window
+        if window.tokens:
+            window.complete = True
+            self._advance()
+            self._finish(len(window.tokens))
+            self.window = Window()
+        self.lines.clear()
+
     def _add(self, line: str) -> None:
-        for token in tokenize(line, self.offset):
-            text = token.text
-            if self.stop and not self._trails(token):
-                word = _NEXT_WORD.search(line, token.start - self.offset, token.end - self.offset + 24)
-                apart = token.start > self.tokens[-1].end or not self.stop.isascii() or text.istitle()
-                if apart and text not in ",;:" and self._ends_before(word[0] if word else text):
-                    self.end_sentence()
-                self.stop = ""
-            if text[-1] in _STOPS and not self._is_item_number(text):
-                self.stop = text
-            self.tokens.append(token)
+        self.window.extend(tokenize(line, self.offset))
+        self.lines.append((self.offset, line))
 
-    def _trails(self, token: Token) -> bool:
-        """Whether a token after a stop still belongs to the sentence: a closing mark or an emoji."""
-        if token.text in _CLOSERS:
-            return token.start == self.tokens[-1].end or token.text in ")]}"
-        first = token.text[0]
-        return "☀" <= first <= "➿" or "🀀" <= first <= "\U0001faff" or bool(_EMOTICON.fullmatch(token.text))
+    def _is_new_block(self, line: str) -> bool:
+        if is_plainly_wrapped(self.lines[-1][1], line):
+            return False
+        start = self.window.tokens[0].start
+        lines = [(offset, text) for offset, text in self.lines if offset + len(text) > start]
+        offset, first = lines[0]
+        begins = len(self.lines) == 1 or (start >= offset and is_rule(first[: start - offset]))
+        return stands_apart([text for _, text in lines], line, begins)
 
-    def _is_item_number(self, text: str) -> bool:
-        number = self.tokens[0].text if len(self.tokens) == 1 else ""
-        return text == "." and number.isdigit() and len(number) < 3
+    def _has_surely_ended(self) -> bool:
+        """Whether the stop that waits for more tokens would end its sentence even before a small letter."""
+        window = self.window
+        if window.here == len(window.tokens) or window[0][-1] not in STOPS:
+            return False
+        rest = len(window.tokens) - window.here
+        try:
+            with window.followed_by("the"):
+                return end_at_stop(window, abbreviation_at(window, self.kinds)) == rest
+        except NotYet:
+            return False
 
-    def _ends_before(self, word: str) -> bool:
-        last = self.tokens[-1].text
-        if last in _CLOSERS and word[0].islower() and (self.stop != "." or last == ")"):
-            return False  # "Why?" he asked.
-        if self.stop[0].isalpha():
-            return ends_between(self.stop, word)
-        return ends_between("end" + (self.stop.lstrip(".")[-1:] or self.stop), word)
+    def _advance(self) -> None:
+        """Decides at each place where a sentence may end, up to one that needs tokens still to come."""
+        window = self.window
+        places = [
+            index
+            for index, text in enumerate(window.texts[window.here :], window.here)
+            if (text in SURE_OPENERS if text.isalpha() else text not in _NEVER_ENDING)
+        ]
+        try:
+            for window.here in places:
+                if self.end and window.here >= self.end:
+                    self._finish(self.end)
+                self._decide()
+            window.here = len(window.tokens)
+            if self.end:
+                self._finish(self.end)
+        except NotYet:
+            pass
+        if window.first:
+            self.end = self.end and self.end - window.first
+            window.drop_finished()
+
+    def _decide(self) -> None:
+        window = self.window
+        here, text = window.here, window[0]
+        if text[-1] in STOPS:
+            kind = abbreviation_at(window, self.kinds)
+            if not self.end and (length := end_at_stop(window, kind)):
+                self.end = here + length
+            if kind and text == "." and self.end != here + 1:  # else the period is the sentence's too
+                self.periods.add(here - window.first)
+        elif self.end:
+            return
+        elif text in _ITEM_NUMBERS:
+            if stopless.starts_item(window, self.last_item):
+                self._finish(here)
+                self.last_item = int(text)
+        elif text in SURE_OPENERS:
+            if stopless.follows_heading(window):
+                self._finish(here)
+        elif length := stopless.in_place_of_stop(window):
+            self.end = here + length
+
+    def _finish(self, end: int) -> None:
+        window = self.window
+        tokens = window.tokens[window.first : end]
+        window.first, self.end = end, 0
+        if self.periods:
+            tokens, self.periods = _with_periods_joined(tokens, self.periods), set()
+        if tokens:
+            self.finished.append(tokens)
 
 
-def _stands_apart(line: str, following: str) -> bool:
-    """Whether a line without a stop is a title or a list item, and was not just wrapped."""
-    if _BULLET.match(following):
-        if line.endswith(":") or _BULLET.match(line):
-            return True
-    elif not following[0].isupper():
-        return False
-    # Wrapping would have moved the next word up, with room to spare.
-    room = 0.75 * len(following) - len(line)
-    return bool(line) and line[-1] not in ",;-" and room > len(following.split(None, 1)[0])
+def _with_periods_joined(tokens: list[Token], periods: set[int]) -> list[Token]:
+    joined: list[Token] = []
+    for index, token in enumerate(tokens):
+        if index in periods:
+            word = joined.pop()
+            token = Token(word.text + ".", word.start, token.end)
+        joined.append(token)
+    return joined

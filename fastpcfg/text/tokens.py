@@ -2,10 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from typing import NamedTuple
-
-from fastpcfg.text.boundaries import is_abbreviation
 
 
 class Token(NamedTuple):
@@ -51,21 +48,27 @@ _SKELETON = _Skeleton({code: chr(code) for code in range(32, 127)})
 # No part looks far ahead and then fails, so that time is linear in the line.
 _TOKEN = re.compile(
     r"""
-      (?P<simple> [A-Za-z]++ (?!\S) | ,(?!\S) )
+    (?=[^\s\x01\x02]) (?:  # so that a space does not try every kind of token
+      (?P<simple> [A-Za-z]++ (?! [^\s,.] | [,.]\S ) | (?: , | (?<=\w)\. ) (?!\S) )
     | (?: (?:https?|ftp):// | www\. ) (?: [\w/=#&%~+@$*-] | [.,;:!?']{1,3}(?=[\w/]) | \(\w{1,64}\) )++
     | \w[\w.+-]{0,63}+ @ \w[\w-]{0,63}+ (?:\.\w[\w-]*+)++
-    | (?<!\w) [@#] [^\W\d]\w*+
-    | (?: [A-Za-z]\. ){2,8}+ (?!\w) | Ph\.D\. | (?:No|no|NO|Nos)\.(?=\s\d)
+    | (?<!\w) (?: @\d*+ | \#(?:\d++(?=\w{3}))? ) [^\W\d]\w*+
+    | & (?: [A-Za-z]{2,8}\d{0,2} | \#\d{1,7} | \#[xX][\dA-Fa-f]{1,6} ) ;
+    | (?: [A-Za-z]\. ){2,8}+ (?!\w) | Ph\.D\.
     | (?<!\w) ' (?i: s | m | d | re | ve | ll | em | til | tis | cause | \d\ds? ) (?![\w'])
     | (?: US | HK | [ACS] )? \$++ | C\+\+ | C\#
     | (?P<word>
         (?: (?<!\S) [-.](?=\d) )? \w++
-        (?: (?: [-'] | (?<=\d)[,:/](?=\d) | (?<=[A-Z])&(?=[A-Z]) | \.(?![A-Z][a-z]) ) \w++ )*+
-        (?P<period> \.(?!\.) )?
+        (?: (?: [-'] | (?<=\d)[,:/](?=\d) | (?<=[A-Z])&(?:amp;)?(?=[A-Z])
+              # Not a period before the next sentence, a closing underscore or a footnote's number.
+              | \.(?! [A-Z][a-z] | _{1,3}(?!\w) | [⁰¹²³⁴-⁹]
+                    | (?<=[a-z]{4}\.) \d{1,3}(?:,\d{1,3}){0,8} (?:\s[A-Z]|\s*+$) )
+            ) \w++ )*+
       )
     | (?<!\S) (?: [:;=]-?[()DPp/|] | <3 ) (?![\w/])
-    | \.(?:\ \.){2,}+ | [.?!]++ | `` | '' | (?P<run>[-*=~<>+|\#^]) (?P=run)*+
+    | (?<=\w)\.(?!\.) | \.(?:\ \.){2,}+ | [.?!]++ | `` | '' | (?P<run>[-*=~<>+|\#^]) (?P=run)*+
     | \x03\x03 | [^\s\x01\x02] (?: \x01 | \x02[^\s\w] )*+
+    )
     """,
     re.VERBOSE,
 )
@@ -88,22 +91,27 @@ _BOUND = re.compile(
 )
 
 
-def tokenize(line: str, offset: int = 0) -> Iterator[Token]:
-    """The tokens of one line that starts at `offset`."""
-    skeleton = _COLOUR.sub(lambda code: " " * len(code[0]), line).translate(_SKELETON)
+def tokenize(line: str, offset: int = 0) -> list[Token]:
+    """The tokens of one line that starts at `offset`. An abbreviation's last period is still apart."""
     plain = line.isascii()
+    skeleton = line
+    if not (plain and line.rstrip("\r\n").isprintable()):
+        skeleton = _COLOUR.sub(lambda code: " " * len(code[0]), line).translate(_SKELETON)
+    tokens: list[Token] = []
     for match in _TOKEN.finditer(skeleton):
-        if plain and match.lastgroup == "simple" and match[0].lower() not in _FUSED:
-            yield Token(match[0], offset + match.start(), offset + match.end())
+        text, kind, (start, end) = match[0], match.lastgroup, match.span()
+        if kind == "simple" and text.lower() not in _FUSED:
+            # Most tokens come this way, and Token's own constructor would take a third of their time.
+            tokens.append(tuple.__new__(Token, (text, offset + start, offset + end)))
             continue
-        start = match.start()
-        for length in _parts(match[0]) if match.lastgroup in ("simple", "word") else [len(match[0])]:
+        for length in _parts(text) if kind else [end - start]:
             text = line[start : start + length]
             if not plain:
                 text = _normalized(text)
             if text:
-                yield Token(text.replace(" ", ""), offset + start, offset + start + length)
+                tokens.append(Token(text.replace(" ", ""), offset + start, offset + start + length))
             start += length
+    return tokens
 
 
 def _normalized(text: str) -> str:
@@ -112,10 +120,8 @@ def _normalized(text: str) -> str:
 
 
 def _parts(word: str) -> list[int]:
-    """The lengths of the tokens in a word with its hyphens, clitics and period."""
-    ending = []
-    if word[-1] == "." and not is_abbreviation(word[:-1].rpartition("-")[2]):
-        word, ending = word[:-1], [1]
+    """The lengths of the tokens in a word with its hyphens and clitics."""
+    ending: list[int] = []
     while len(ending) < 4 and (clitic := _CLITIC.search(word, max(1, len(word) - 3))):
         word, ending = word[: clitic.start()], [len(clitic[0]), *ending]
     if cut := _FUSED.get(word.lower()):
