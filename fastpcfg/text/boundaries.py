@@ -36,6 +36,8 @@ _ITEM_LABEL = re.compile(r"\d{1,2}(?:\.\d{1,2})*|[A-Za-z]|[IVX]{2,4}|[ivx]{2,4}"
 
 def end_at_stop(window: Window, kind: Kind | None) -> int:
     """How many tokens, from the stop on, finish the sentence; 0 if it goes on."""
+    if kind is None and window.is_between_words() and window[0] == "." and "(" not in window.behind():
+        return 1  # what the rest would say of most stops, more slowly
     length = _with_trailing_marks(window)
     return length if _ends(window, length, kind) else 0
 

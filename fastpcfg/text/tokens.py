@@ -49,7 +49,10 @@ _SKELETON = _Skeleton({code: chr(code) for code in range(32, 127)})
 _TOKEN = re.compile(
     r"""
     (?=[^\s\x01\x02]) (?:  # so that a space does not try every kind of token
-      (?P<simple> [A-Za-z]++ (?! [^\s,.] | [,.]\S ) | (?: , | (?<=\w)\. ) (?!\S) )
+      (?P<simple>  # plain words in a row, or a mark after one
+        [A-Za-z]++ (?! [^\s,.] | [,.]\S ) (?: \ [A-Za-z]++ (?! [^\s,.] | [,.]\S ) )*+
+      | (?: , | (?<=\w)\. ) (?!\S)
+      )
     | (?: (?:https?|ftp):// | www\. ) (?: [\w/=#&%~+@$*-] | [.,;:!?']{1,3}(?=[\w/]) | \(\w{1,64}\) )++
     | \w[\w.+-]{0,63}+ @ \w[\w-]{0,63}+ (?:\.\w[\w-]*+)++
     | (?<!\w) (?: @\d*+ | \#(?:\d++(?=\w{3}))? ) [^\W\d]\w*+
@@ -100,11 +103,18 @@ def tokenize(line: str, offset: int = 0) -> list[Token]:
     tokens: list[Token] = []
     for match in _TOKEN.finditer(skeleton):
         text, kind, (start, end) = match[0], match.lastgroup, match.span()
-        if kind == "simple" and text.lower() not in _FUSED:
-            # Most tokens come this way, and Token's own constructor would take a third of their time.
-            tokens.append(tuple.__new__(Token, (text, offset + start, offset + end)))
+        if kind == "simple":
+            start += offset
+            for word in text.split(" "):
+                end = start + len(word)
+                if cut := _FUSED.get(word.lower()):
+                    tokens.append(Token(word[:cut], start, start + cut))
+                    word, start = word[cut:], start + cut
+                # Most tokens come this way, and Token's own constructor would take a third of their time.
+                tokens.append(tuple.__new__(Token, (word, start, end)))
+                start = end + 1
             continue
-        for length in _parts(text) if kind else [end - start]:
+        for length in _parts(text) if kind == "word" else [end - start]:
             text = line[start : start + length]
             if not plain:
                 text = _normalized(text)

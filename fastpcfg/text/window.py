@@ -57,6 +57,13 @@ class Window:
         index = self.here + distance
         return bool(self[distance]) and index > 0 and self.tokens[index].start == self.tokens[index - 1].end
 
+    def is_between_words(self) -> bool:
+        """Whether the token is well into its sentence, and a space and a word come after it."""
+        here, tokens = self.here, self.tokens
+        if not self.first + 2 < here < len(tokens) - 1:
+            return False
+        return tokens[here + 1].text.isalpha() and tokens[here + 1].start > tokens[here].end
+
     def behind(self) -> list[str]:
         """The sentence so far, or the end of a long one."""
         return self.texts[max(self.first, self.here - REACH) : self.here]

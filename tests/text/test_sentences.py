@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastpcfg import limits
+from fastpcfg.errors import FastpcfgError
 from fastpcfg.text.sentences import split, stream
+from fastpcfg.text.unspaced import is_unspaced
 
 
 def show(sentences):
@@ -44,10 +46,123 @@ def show(sentences):
         ("Buy:\n- milk\n- eggs\n1. Go home.", "Buy : | - milk | - eggs | 1 . Go home ."),
         ("We met\nJohn there.", "We met John there ."),
         (" \n\n", ""),
+        ("@97sides #2020vision #1 @ 5", "@97sides #2020vision # 1 @ 5"),
+        ("a &amp; b &#39; &#x27; &lt;AT&amp;T> a&b", "a &amp; b &#39; &#x27; &lt; AT&amp;T > a & b"),
+        ("See Vol. II, No. 5 and Eq. (7).", "See Vol. II , No. 5 and Eq. ( 7 ) ."),
+        ("In Boston, Mass., at the Mass. It ended.", "In Boston , Mass. , at the Mass . | It ended ."),
+        ("It is so. (Vale, p. 12) We go.", "It is so . ( Vale , p. 12 ) | We go ."),
+        ("It failed.12 We use python3.11 Now", "It failed . 12 | We use python3.11 Now"),
     ],
 )
 def test_split(text, expected):
     assert show(split(text)) == expected
+
+
+# Each | stands before the white space between two sentences.
+PARAGRAPHS = [
+    "He died in 2014.[4]| His wife survived him.[5]",
+    'It was "odd."[6][7]| So it is.[citation needed]| It is.[3]: 12–13| Yes.[note 2]| So.²| Done.',
+    "He left the U.S.[4]| Smith et al. [5] and Lee et al. (2001) agree.",
+    '"Is it raining?" Nora asked.| “Why?” Mrs. Vale said softly.| "No!" Tom\'s mother cried.| "Go!" I said.',
+    '"Stop!"| Nora began to run.| "Why?"| She asked for help.| "Who?"| Tom said nothing.',
+    "He wrote, 'It is late.' and left.| 'It is late.'| And he left.",
+    'They played Jeopardy! on Friday.| We saw Oklahoma! in May.| She sang "Help!" (1965) there.',
+    "We love Paris!| Food is cheap.| Alas! he was late.",
+    "It costs approx. $40.| Take Eq. (7) as given.| See Vol. II now.| We hired Nora I. Quist.",
+    'She wrote "slow [...]" (Vale 12).| He wrote "[…] It is slow." (Vale 13)| Then he left.',
+    "So did I.| Nora took vitamin C.| Doctors keep it at 4 °C.| J. R. Vale lives at 405 W. Elm St.| He is old.",
+    "We met at 5 p.m. Monday.| We left at 6 p.m.| Nora had pears, figs, etc.| Tom had 2 tbsp. of oil.",
+    "The U.S. Senate met in the U.S.| However, Roe v. Wade stood.| It helps with MS.| Patients agree.",
+    "He was born c. 1500, i.e. The Year.| He said no.| 5 men left.| It sold well.| iPhones did too.",
+    "The mgmt. team left.| It is small (p<.05) and costs $.6 billion.",
+    "It rained (see above. It is long) and (oh!) we left.| (It did.)| We ran.",
+    "Do this:| 1. Boil the water| 2. Add the rice",
+    "Do this:| 1. Boil it.| 2. Wait 10 min.| Go to step 3.| Eat.",
+    "Steps:| 1) Boil the water| 2) Add the rice",
+    "We saw two things: 1) Mice eat, 2) Rats do not.",
+    '"Wait—"| He stopped.| Well... maybe.| _It was late._| **Be calm.**| Go.',
+    "Discussion| We show it in The Times and in his novel The Road.",
+    "Nice one :)| See http://example.org/a| It is new ******| Kay 04/26/2001 07:17 AM| Will you come?",
+]
+LAYOUTS = [
+    "He died in 2014. [4]| His wife survived him. [5]",
+    "It works.| [4] showed that.",
+    "It says so. . . .| We agree.",
+    "MILL OWNERS FEAR DAMAGE FROM A U.S.-JAPAN RIFT|\n  Trade friction between the\n  two has grown.",
+    'ACME INC &lt;ACM> SETS PAYOUT|\n  "We are glad," it said.',
+    "BIG BANK SEES RATES FALL|\n  3M said so.",
+    "OIL PRICES RISE\nAS WINTER NEARS|\nTraders were busy.",
+    "WHO WON?| NOBODY KNOWS|\n  Traders were busy.",
+    "THE SOFTWARE IS PROVIDED AS IT IS, WITHOUT ANY\nWARRANTY OF ANY KIND, AND NOBODY IS LIABLE.",
+    "Chapter One|\nIt rained.|\nChapter Two|\nRain fell.|\n2.1 Related Work|\nSmith ran.",
+    "Storm hits the coast as thousands flee|\nOn Monday it came ashore and\nmoved north.",
+    "Early life|\nHe was born.",
+    "# Title|\nsome text|\n## Next|\nMore.",
+    "District Court Judge Mary Smith and Attorney General\nJohn Vale said so.",
+    "The review appeared last week in\nThe Times, beside one of his novel\nThe Road.",
+    "Do this:|\n1. Boil the water until it\n   bubbles|\n2. Add the rice|\na) one|\nb) two",
+    "It is all set out at some length in Table\n2.| Then it ends.",
+]
+
+
+def as_written(text):
+    return [text[sentence[0].start : sentence[-1].end] for sentence in split(text)]
+
+
+@pytest.mark.parametrize("marked", PARAGRAPHS + LAYOUTS)
+def test_sentence_ends(marked):
+    assert as_written(marked.replace("|", "")) == [sentence.strip() for sentence in marked.split("|")]
+
+
+@pytest.mark.parametrize("marked", PARAGRAPHS)
+def test_a_wrapped_line_is_no_title(marked):
+    text = marked.replace("|", "")
+    for width in range(32, 80):
+        wrapped = textwrap.fill(text, width, break_on_hyphens=False)
+        assert show(split(wrapped)) == show(split(text))
+
+
+@pytest.mark.parametrize("own", [["Abb.", "bzw.", "Dipl.-Ing."], ("abb", "bzw", "Ing"), "Abb. bzw. Ing."])
+def test_abbreviations_of_ones_own(own):
+    text = "Siehe Abb. Drei bzw. Vier bei Ing. Roth."
+    assert show(split(text, own)) == text[:-1] + " ."
+    assert [sentence for some in stream([text], own) for sentence in some] == split(text, own)
+    assert len(split(text)) == 4
+
+
+@pytest.mark.parametrize("own", [["..."], [""], [3]])
+def test_an_abbreviation_is_a_word(own):
+    with pytest.raises(FastpcfgError, match="an abbreviation is a word"):
+        split("Go.", own)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("猫が寝る。", True),
+        ("私はiPhoneを2台、昨日買いました。", True),
+        ("我们今天去北京。", True),
+        ("ฉันชอบกินข้าวผัดมาก วันนี้อากาศดีมากเลยนะ", True),
+        ("猫 が 寝る 。", False),
+        ("ありがとう ござい ます 。", False),
+        ("東京", False),
+        ("We went to 東京都庁 today.", False),
+        ("나는 학교에 간다.", False),
+    ],
+)
+def test_text_without_spaces_is_noticed(text, expected):
+    assert list(map(is_unspaced, split(text))) == [expected]
+
+
+PIECES = ["It", "Nora", "asked", "Dr", "etc", "1", "2", "[4]", "...", ":)", *'.?!"():', *"    \n\n"]
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
+def test_a_stream_of_lines_gives_the_same_sentences_and_loses_nothing(text):
+    sentences = split(text)
+    assert [sentence for some in stream(text.splitlines(keepends=True)) for sentence in some] == sentences
+    assert "".join(token.text for sentence in sentences for token in sentence) == "".join(text.split())
 
 
 PROSE = (
