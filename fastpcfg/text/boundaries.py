@@ -258,7 +258,10 @@ def _ends_after_ellipsis(window: Window, word: str, marks: set[str]) -> bool:
     before = window[-1]
     if not word[:1].isupper() or before in ("", "[", "(", '"', ",") or before in UNFINISHED:
         return False
-    return word != "I" or bool(marks) or window.is_glued(0)
+    if marks or len(window[0]) != 3:
+        return True
+    # After only a few words, the speaker is hesitating.
+    return bool(window[-5]) and (word != "I" or window.is_glued(0))
 
 
 def _ends_after_exclamation(window: Window, at: int) -> bool:

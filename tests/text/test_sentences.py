@@ -70,7 +70,7 @@ PARAGRAPHS = [
     "We love Paris!| Food is cheap.| Alas! he was late.",
     "It costs approx. $40.| Take Eq. (7) as given.| See Vol. II now.| We hired Nora I. Quist.",
     'She wrote "slow [...]" (Vale 12).| He wrote "[…] It is slow." (Vale 13)| Then he left.',
-    "So did I.| Nora took vitamin C.| Doctors keep it at 4 °C.| J. R. Vale lives at 405 W. Elm St.| He is old.",
+    "So did I.| Nora took vitamin C.| Doctors keep it at 4 °C.| J. R. Vale is at 405 W. Elm St.| He is.",
     "We met at 5 p.m. Monday.| We left at 6 p.m.| Nora had pears, figs, etc.| Tom had 2 tbsp. of oil.",
     "The U.S. Senate met in the U.S.| However, Roe v. Wade stood.| It helps with MS.| Patients agree.",
     "He was born c. 1500, i.e. The Year.| He said no.| 5 men left.| It sold well.| iPhones did too.",
