@@ -11,19 +11,20 @@ from fastpcfg.text.words import word_set
 class Kind(Enum):
     LEADING = auto()  # stands before something, so ends no sentence: Mr.
     INNER = auto()  # ends one only before a word that opens sentences: Inc. The
+    TITLE = auto()  # the same, but not before another title: Rev. Dr.
     TRAILING = auto()  # ends one before any capital: etc.
 
 
 _LISTS = {
-    Kind.LEADING: """
-        mr mrs MR MRS Ms Mx messrs Mme Mmes Mlle prof profs drs Rev Revd Hon Fr Msgr Pres Gov Govs Sen Sens
-        Rep Reps Amb Atty Supt Insp Det Gen Lt Lieut Col Maj Capt Cmdr Cdr Adm Brig Sgt Cpl Pvt Pfc Spc Mt
-        Ste v vs cf viz approx ca incl excl esp qtd e.g i.e eg ie a.k.a
+    Kind.LEADING: "mr mrs MR MRS Ms Mx messrs v vs cf viz approx incl excl esp qtd e.g i.e eg ie a.k.a",
+    Kind.TITLE: """
+        Mme Mmes Mlle prof profs drs Rev Revd Hon Fr Msgr Pres Gov Govs Sen Sens Rep Reps Amb Atty Supt Insp
+        Det Gen Lt Lieut Col Maj Capt Cmdr Cdr Adm Brig Sgt Cpl Pvt Pfc Spc Mt Ste
     """,
     Kind.INNER: """
         dr st jr sr Esq inc corp co ltd Bros Pty Cie Mfg assn assoc dept univ Inst govt Natl Intl Dist Div
         ave blvd rd Hwy Ln Pl sq ft Mtn al eds repr cit loc seq pers Cong Sess Cir Supp Stat Proc Acad Sci
-        Soc Ph Sc spp sp subsp var pv cv est avg resp misc tel ext attn
+        Soc Ph Sc spp sp subsp var pv cv ca est avg resp misc tel ext attn
         jan feb Mar apr Jun jul aug sep sept oct nov dec Mon Tue Tues Thu Thur Thurs Fri
         Ala Ariz Calif Colo Conn Del Fla Ga Kan Ky Md Mich Minn Mont Neb Nev Okla Tenn Tex Va Vt Wis Wyo Ont
         Fig Figs eq eqs eqn eqns vol vols ch pp pg Nos Ref refs pt ver suppl
@@ -34,7 +35,7 @@ _LISTS = {
 # Abbreviations before a number, though some are also words: No. 5, Art. IV, Eq. (7).
 NUMBERING = word_set(
     """no NO nos Art Arts fig FIG figs eq eqs eqn eqns vol vols ch chap p pp pg ref refs para sec sect pt ver
-    suppl tab app Ex op Reg Res Prop Thm Def Lem Cor Alg Apt Rm Bk b c d r fl"""
+    suppl Tab App Ex op Reg Res Prop Thm Def Lem Cor Alg Apt Rm Bk b c d r fl"""
 )
 # Words that are abbreviations only where the sentence plainly goes on: Boston, Mass., and 5 in. long.
 DOUBTFUL = word_set("Mass Ill Ind Wash Ore Pa La Ark Miss Cal Sat Sun Wed Id ed op rev trans comm max temp")

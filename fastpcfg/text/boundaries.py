@@ -66,12 +66,12 @@ def abbreviation_at(window: Window, kinds: dict[str, Kind]) -> Kind | None:
 
 def _is_number(window: Window) -> bool:
     following = window[1]
-    if window[-1] == "no" or len(window[-1]) == 1:  # these end many sentences
+    if window[-1] in ("no", "sec") or len(window[-1]) == 1:  # these end many sentences
         before = window[-2]
         is_name = before in ("°", "said") or before in LABELLED or before[-1:].isdigit()
         return following[:1].isdigit() and not is_name
     if following == "I":
-        return window[-1] != "No"
+        return window[2] in (",", ".", ")", ":", ";", "of", "in", "and", "is") and window[-1] != "No"
     return bool(_NUMBER.fullmatch(window[2] if following in ("(", "[") else following))
 
 
@@ -232,7 +232,7 @@ def _next_word(window: Window, start: int) -> int:
 def _opens(window: Window, at: int) -> bool:
     """Whether the word has its capital only because it begins a sentence."""
     word = window[at]
-    if not word.istitle() or (len(word) == 1 and window[at + 1] == "."):
+    if not word.istitle() or (len(word) == 1 and window[at + 1] in (".", ")")):
         return False
     return word in OPENERS or (word.endswith(("ally", "ently", "ingly", "tely", "arly")) and len(word) > 6)
 
@@ -244,7 +244,7 @@ def _ends_after_abbreviation(window: Window, kind: Kind, at: int, marks: set[str
     if not window[-1] or (not window[-2] and window[0] == "."):
         return False  # it is all that the sentence has so far
     if _opens(window, at):
-        return word != "I" or kind is Kind.TRAILING or window[at + 1] not in (",", ")")
+        return not (kind is Kind.TITLE and window[at + 1] == ".")
     if window[at - 1] == "(" or _closes_aside(window, marks):
         return False
     if not marks.isdisjoint(QUOTES) or ("[" in marks and window[-1] != "al"):

@@ -45,15 +45,17 @@ def stands_apart(lines: list[str], following: str, begin_sentence: bool) -> bool
         return False
     opens = word in OPENERS and word != "I" and word.istitle()
     last = line.rsplit(None, 1)[-1]
-    needed = len(line) + 1 + len(after.split(None, 1)[0])
-    # Wrapping would have moved the next word up, with room to spare.
-    room = needed < 0.75 * max(len(after), *(len(each.strip()) for each in lines))
+    needed = len(lines[-1].rstrip()) + 1 + len(after.split(None, 1)[0])
+    # Wrapping would have moved the next word up, with room to spare for letters of unequal widths.
+    room = needed < 0.85 * max(len(each.rstrip()) for each in [*lines, following])
     if last in UNFINISHED or line[-1] in ",;-":
         return alone and room and opens and line[-1] not in ";-"
     if not alone:
         return room and (opens or line[-1] == ":")
     if room or line[-1] == ".":
         return room
+    if len(line) > 1.3 * len(after) > 2 * _NARROWEST and after[-1].isalnum():
+        return True  # the text below is wrapped, and this line is too long to be part of it
     if _is_title_case(line):
         return opens or indented or (needed < _NARROWEST and not after.isupper())
     return opens and line[-1].isalnum() and last not in LABELLED and not _MAY_GO_ON.match(after)

@@ -46,7 +46,6 @@ class _Splitter:
         self.window = Window()
         self.periods: set[int] = set()  # where the sentence has the period of an abbreviation
         self.end = 0  # where it ends, once that is known and only its trailing marks are left to read
-        self.last_item: int | None = None
         self.lines: deque[tuple[int, str]] = deque(maxlen=_LINES_KEPT)  # with their offsets
         self.offset = 0
 
@@ -62,7 +61,6 @@ class _Splitter:
             if content:
                 self._add(line)
                 self.close()
-            self.last_item = None
         else:
             if window.tokens and self._is_new_block(line):
                 self.close()
@@ -141,9 +139,8 @@ class _Splitter:
         elif self.end:
             return
         elif text in _ITEM_NUMBERS:
-            if stopless.starts_item(window, self.last_item):
+            if stopless.starts_item(window):
                 self._finish(here)
-                self.last_item = int(text)
         elif text in SURE_OPENERS:
             if stopless.follows_heading(window):
                 self._finish(here)

@@ -7,32 +7,27 @@ from fastpcfg.text.window import Window
 from fastpcfg.text.words import LABELLED, OPENERS, UNFINISHED
 
 _ENDING = re.compile(
-    rf"(?P<date>\d\d?/\d\d?/\d{{2,4}})|(?P<rule>[-*=_~]{{5,}})|(?P<address>https?://.+|[^@]+@.+)|{FACE.pattern}"
+    r"(?P<date>\d\d?/\d\d?/\d{2,4})|(?P<rule>[-*=_~]{5,})|(?P<address>https?://.+|[^@]+@.+)|" + FACE.pattern
 )
 
 
-def starts_item(window: Window, last_item: int | None) -> bool:
-    """Whether the number labels an item: at a sentence's start, the first after a colon, or the next."""
+def starts_item(window: Window) -> bool:
+    """Whether the number labels an item: the first after a colon, or the one after this sentence's own."""
     before, number = window[-1], int(window[0])
-    if not before:
-        return _is_item_number(window)
-    if before == ":" and not window.is_glued(0):
-        expected = 1
-    elif last_item is None or before in LABELLED or before in UNFINISHED or window.is_glued(0):
-        return False
+    if before == ":":
+        is_due = number == 1 and not window[-2].isdigit()
     else:
-        expected = last_item + 1
-    if number != expected or not _is_item_number(window):
+        label = window.opening(2)
+        is_due = label in ([str(number - 1), "."], [str(number - 1), ")"])
+    if not is_due or before in LABELLED or before in UNFINISHED or window.is_glued(0):
+        return False
+    if not (window[1] in (".", ")") and window.is_glued(1) and window[2][:1].isalpha()):
         return False
     if window[1] == ".":
         return True
     # Items such as 1) are as often the parts of one sentence, and then have commas between them.
     following = window.find(str(number + 1), 2, 30) if before == ":" else 0
     return window[2][0].isupper() and (following is None or window[following - 1] not in (",", ";"))
-
-
-def _is_item_number(window: Window) -> bool:
-    return window[1] in (".", ")") and window.is_glued(1) and window[2][:1].isalpha()
 
 
 def follows_heading(window: Window) -> bool:

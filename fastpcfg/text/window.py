@@ -64,6 +64,9 @@ class Window:
             return False
         return tokens[here + 1].text.isalpha() and tokens[here + 1].start > tokens[here].end
 
+    def opening(self, length: int) -> list[str]:
+        return self.texts[self.first : self.first + length]
+
     def behind(self) -> list[str]:
         """The sentence so far, or the end of a long one."""
         return self.texts[max(self.first, self.here - REACH) : self.here]
@@ -72,5 +75,5 @@ class Window:
         return next((distance for distance in range(start, start + reach) if self[distance] == text), None)
 
     def starts_in_lower_case(self) -> bool:
-        words = (text for text in self.texts[self.first : self.first + 4] if text[0].isalpha())
+        words = (text for text in self.opening(4) if text[0].isalpha())
         return next(words, "").islower()

@@ -74,6 +74,7 @@ PARAGRAPHS = [
     "We met at 5 p.m. Monday.| We left at 6 p.m.| Nora had pears, figs, etc.| Tom had 2 tbsp. of oil.",
     "The U.S. Senate met in the U.S.| However, Roe v. Wade stood.| It helps with MS.| Patients agree.",
     "He was born c. 1500, i.e. The Year.| He said no.| 5 men left.| It sold well.| iPhones did too.",
+    "I like the app.| I ate a fig.| I read Vol. I of it.| Rev. Dr. Lee met Amartya Sen.| He left.",
     "The mgmt. team left.| It is small (p<.05) and costs $.6 billion.",
     "It rained (see above. It is long) and (oh!) we left.| (It did.)| We ran.",
     "Do this:| 1. Boil the water| 2. Add the rice",
@@ -96,6 +97,9 @@ LAYOUTS = [
     "THE SOFTWARE IS PROVIDED AS IT IS, WITHOUT ANY\nWARRANTY OF ANY KIND, AND NOBODY IS LIABLE.",
     "Chapter One|\nIt rained.|\nChapter Two|\nRain fell.|\n2.1 Related Work|\nSmith ran.",
     "Storm hits the coast as thousands flee|\nOn Monday it came ashore and\nmoved north.",
+    "Mice that lack the receptor keep to their old habits long after the rewards have ended|\n"
+    "Mutant mice were trained on one odour and then on a\nsecond.",
+    "            It was written by\nMary Smith in the last of her\nyears.",
     "Early life|\nHe was born.",
     "# Title|\nsome text|\n## Next|\nMore.",
     "District Court Judge Mary Smith and Attorney General\nJohn Vale said so.",
