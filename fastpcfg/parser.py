@@ -85,16 +85,19 @@ class Parser:
         most = max(min(self.decoder.batch_sentences, LISTED_TREES // k), 1)
         return self._in_batches(partial(_kbest, k), sentences, threads, executor, most)
 
-    def parse_text(self, text: str, threads: int = 1) -> Iterator[Parse]:
-        """Splits running text into sentences of Penn-style tokens, and parses those."""
+    def parse_text(self, text: str, threads: int = 1, abbreviations: Iterable[str] = ()) -> Iterator[Parse]:
+        """Splits running text into sentences of Penn-style tokens, and parses those.
+
+        `abbreviations` are added to the English ones.
+        """
         if not isinstance(text, str):
             raise FastpcfgError(
                 f"parse_text takes one string, not a {type(text).__name__}; parse takes a list of tokens"
             )
-        sentences = running_text.split(text)
-        words = [[token.text for token in sentence] for sentence in sentences]
+        sentences = running_text.split(text, abbreviations)
+        words = list(map(running_text.words_of, sentences))
         for parse, sentence in zip(self.parse_many(words, threads), sentences):
-            parse.offsets = [(token.start, token.end) for token in sentence]
+            parse.offsets = [(token.start, token.end) for token in sentence] if parse.tokens else None
             yield parse
 
     def recognize(self, tokens: Given) -> bool:

@@ -21,7 +21,7 @@ from fastpcfg.cli.options import (
     typed_setting,
 )
 from fastpcfg.cli.scheduler import cluster_at, scheduler_option
-from fastpcfg.cli.sentence_input import arrivals, file_argument, tokenized_option
+from fastpcfg.cli.sentence_input import abbreviations_options, arrivals, file_argument, tokenized_option
 from fastpcfg.errors import FastpcfgError
 from fastpcfg.exact.searches.table import SEARCHES
 from fastpcfg.parser import Parser, open_model
@@ -37,6 +37,7 @@ from fastpcfg.trees.heads import HeadRules
 @file_argument
 @model_option
 @tokenized_option
+@abbreviations_options
 @click.option(
     "--search", type=click.Choice(list(SEARCHES)), help="How to search.  [default: the model's own]"
 )
@@ -59,6 +60,7 @@ def command(
     file: str,
     model: str | None,
     tokenized: bool,
+    abbreviations: list[str],
     search: str | None,
     settings: dict[str, str],
     format_name: str | None,
@@ -91,7 +93,7 @@ def command(
     write = _writer(format_name, kbest, heads)
     done, advise = 0, not tokenized and parser.model.kind == "grammar"
     with cluster_at(scheduler) as executor, progress_bar(unless=sys.stdout.isatty()) as progress:
-        for sentences, offsets in arrivals(file, tokenized, encoding):
+        for sentences, offsets in arrivals(file, tokenized, encoding, abbreviations):
             lists = (
                 parser.kbest_many(sentences, kbest, threads, executor)
                 if kbest
@@ -99,11 +101,11 @@ def command(
             )
             for index, parses in enumerate(lists):
                 done, parse = done + 1, parses[0]
-                parse.offsets = offsets[index] if offsets else None
+                parse.offsets = offsets[index] if offsets and parse.tokens else None
                 sys.stdout.write(write(parses))
                 if parse.error and format_name != "jsonl":
                     click.echo(f"{'line' if tokenized else 'sentence'} {done}: {parse.error}", err=True)
-                    if advise:
+                    if advise and parse.tokens:
                         click.echo(
                             "The input is read as English text; for one sentence a line, add --tokenized",
                             err=True,

@@ -21,7 +21,7 @@ from fastpcfg.cli.options import (
     threads_option,
 )
 from fastpcfg.cli.scores import Score, Tally, score_sentences, score_trees
-from fastpcfg.cli.sentence_input import arrivals, file_argument, tokenized_option
+from fastpcfg.cli.sentence_input import abbreviations_options, arrivals, file_argument, tokenized_option
 from fastpcfg.parser import load
 
 SEPARATORS = {"tsv": "\t", "csv": ","}
@@ -32,6 +32,7 @@ COLUMNS = ["sentence", "position", "word", "surprisal", "unknown", "end"]
 @file_argument
 @model_option
 @tokenized_option
+@abbreviations_options
 @click.option("--surprisal", is_flag=True, help="Give each word's surprisal, in bits.")
 @click.option("--count", is_flag=True, help="Give each sentence's number of parses.")
 @click.option("--trees", is_flag=True, help="Score given trees, in brackets or JSON, and not sentences.")
@@ -50,6 +51,7 @@ def command(
     file: str,
     model: str | None,
     tokenized: bool,
+    abbreviations: list[str],
     surprisal: bool,
     count: bool,
     trees: bool,
@@ -83,7 +85,7 @@ def command(
     if trees:
         groups = ([score] for score in score_trees(loaded, file, encoding))
     else:
-        arrived = arrivals(file, tokenized, encoding)
+        arrived = arrivals(file, tokenized, encoding, abbreviations)
         groups = (score_sentences(loaded, each.sentences, surprisal, count, threads) for each in arrived)
 
     sys.set_int_max_str_digits(0)  # a count of parses can have any number of digits

@@ -15,9 +15,9 @@ from fastpcfg.cli.options import (
     start_option,
     threads_option,
 )
-from fastpcfg.cli.sentence_input import arrivals, tokenized_option
+from fastpcfg.cli.sentence_input import abbreviations_options, arrivals, tokenized_option
 from fastpcfg.cli.tree_input import show_flaw
-from fastpcfg.errors import LimitError, TreeError
+from fastpcfg.errors import FastpcfgError, TreeError
 from fastpcfg.files import name_of
 from fastpcfg.trees.brackets import check_most_are_read, costs_a_tree, tree_files
 from fastpcfg.trees.cleaning import scan_cleaned
@@ -48,6 +48,7 @@ Source = Iterator[tuple[str, int, Tree | str]]
 @click.option("--clean", is_flag=True, help="Remove empty elements and function tags first.")
 @click.option("--text", is_flag=True, help="The input is running text, to be parsed first.")
 @tokenized_option
+@abbreviations_options
 @model_option
 @heads_option
 @feature_option
@@ -62,6 +63,7 @@ def command(
     clean: bool,
     text: bool,
     tokenized: bool,
+    abbreviations: list[str],
     model: str | None,
     heads: str,
     features: dict[str, Any],
@@ -96,6 +98,7 @@ def command(
             files,
             load(model, encoding=model_encoding, start=start, features=features),
             tokenized,
+            abbreviations,
             threads,
             encoding,
         )
@@ -127,13 +130,18 @@ def _read(files: list[str], clean: bool, encoding: str | None) -> Source:
 
 
 def _parsed(
-    files: list[str], parser: "Parser", tokenized: bool, threads: int, encoding: str | None
+    files: list[str],
+    parser: "Parser",
+    tokenized: bool,
+    abbreviations: list[str],
+    threads: int,
+    encoding: str | None,
 ) -> Source:
     for file in files:
         number = 0
-        for sentences, _ in arrivals(file, tokenized, encoding):
+        for sentences, _ in arrivals(file, tokenized, encoding, abbreviations):
             for parse, given in zip(parser.parse_many(sentences, threads), sentences):
                 number += 1
-                if parse.tokens or isinstance(given, LimitError):
+                if parse.tokens or isinstance(given, FastpcfgError):
                     yield file, number, parse.tree or str(parse.error)
             sys.stdout.flush()

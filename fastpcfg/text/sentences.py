@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from fastpcfg import limits
 from fastpcfg.text import stopless
-from fastpcfg.text.abbreviations import abbreviation_kinds
+from fastpcfg.text.abbreviations import abbreviation_roles
 from fastpcfg.text.boundaries import STOPS, abbreviation_at, end_at_stop
 from fastpcfg.text.layout import is_plainly_wrapped, is_rule, stands_apart
 from fastpcfg.text.tokens import Token, tokenize
@@ -18,7 +18,7 @@ _LINES_KEPT = 4
 
 
 def split(text: str, abbreviations: Iterable[str] = ()) -> list[list[Token]]:
-    """`abbreviations` are added to the English ones, with or without their periods."""
+    """The sentences of the text. `abbreviations` are added to the English ones, with or without periods."""
     return [sentence for sentences in stream([text], abbreviations) for sentence in sentences]
 
 
@@ -41,7 +41,7 @@ def stream(chunks: Iterable[str], abbreviations: Iterable[str] = ()) -> Iterator
 
 class _Splitter:
     def __init__(self, abbreviations: Iterable[str]) -> None:
-        self.kinds = abbreviation_kinds(abbreviations)
+        self.roles = abbreviation_roles(abbreviations)
         self.finished: list[list[Token]] = []
         self.window = Window()
         self.periods: set[int] = set()  # where the sentence has the period of an abbreviation
@@ -101,7 +101,7 @@ class _Splitter:
         rest = len(window.tokens) - window.here
         try:
             with window.followed_by("the"):
-                return end_at_stop(window, abbreviation_at(window, self.kinds)) == rest
+                return end_at_stop(window, abbreviation_at(window, self.roles)) == rest
         except NotYet:
             return False
 
@@ -131,10 +131,10 @@ class _Splitter:
         window = self.window
         here, text = window.here, window[0]
         if text[-1] in STOPS:
-            kind = abbreviation_at(window, self.kinds)
-            if not self.end and (length := end_at_stop(window, kind)):
+            role = abbreviation_at(window, self.roles)
+            if not self.end and (length := end_at_stop(window, role)):
                 self.end = here + length
-            if kind and text == "." and self.end != here + 1:  # else the period is the sentence's too
+            if role and text == "." and self.end != here + 1:  # else the period is the sentence's too
                 self.periods.add(here - window.first)
         elif self.end:
             return

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from fastpcfg import limits
 from fastpcfg.errors import FastpcfgError
 from fastpcfg.text.sentences import split, stream
-from fastpcfg.text.unspaced import is_unspaced
+from fastpcfg.text.unspaced import words_of
 
 
 def show(sentences):
@@ -155,7 +155,7 @@ def test_an_abbreviation_is_a_word(own):
     ],
 )
 def test_text_without_spaces_is_noticed(text, expected):
-    assert list(map(is_unspaced, split(text))) == [expected]
+    assert [isinstance(words_of(sentence), FastpcfgError) for sentence in split(text)] == [expected]
 
 
 PIECES = ["It", "Nora", "asked", "Dr", "etc", "1", "2", "[4]", "...", ":)", *'.?!"():', *"    \n\n"]
