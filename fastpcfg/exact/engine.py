@@ -36,7 +36,7 @@ class Engine:
         visible: Ints | None = None,
     ) -> None:
         self.grammar, self.word_classes = grammar, word_classes
-        self.labels = grammar.symbols if labels is None else list(labels)
+        self.labels = grammar.labels if labels is None else list(labels)
         shown = (symbol for symbol, label in enumerate(self.labels) if label is not None)
         self.visible = ints(list(shown)) if visible is None else visible
 
@@ -47,7 +47,7 @@ class Engine:
     @property
     def prints_own_symbols(self) -> bool:
         """Otherwise several derivations may give one tree."""
-        return self.labels is self.grammar.symbols
+        return self.labels is self.grammar.symbols and not self.grammar.has_classes
 
     @cached_property
     def network(self) -> Network:

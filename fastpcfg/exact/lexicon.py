@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastpcfg.arrays import ints
+from fastpcfg.arrays import ints, offsets_of, ranges
 from fastpcfg.errors import FastpcfgError
+from fastpcfg.grammar.characters import Alphabet
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.network import Network
 from fastpcfg.kernels import inputs
@@ -41,18 +42,31 @@ class Encoded(NamedTuple):
 
 
 class Lexicon:
+    """A token's entries are a row of `table`: its terminal's, or with character classes, its `alphabet` row.
+
+    A character then has the entries of every terminal that it matches, so a tag may occur twice in a row.
+    """
+
     def __init__(self, network: Network, labels: list[Label], word_classes: WordClasses | None) -> None:
         self.network, self.labels, self.word_classes = network, labels, word_classes
-        rules = network.rules
-        self.unknown = len(network.grammar.terminals)  # a terminal without entries
+        rules, grammar = network.rules, network.grammar
+        self.unknown = len(grammar.terminals)  # a terminal without entries
         self.first, order = group(self.unknown + 1, rules.terminal)
+        self.alphabet = Alphabet(grammar.terminals, grammar.token_ids) if grammar.has_classes else None
+        if self.alphabet is not None:
+            starts, stops = self.first[self.alphabet.matches], self.first[self.alphabet.matches + 1]
+            self.first, order = offsets_of(stops - starts)[self.alphabet.first], order[ranges(starts, stops)]
         self.tag, self.origin = rules.tag.take(order), rules.lexical_origin.take(order)
         self.cost = -np.log(rules.lexical_weight.take(order))
+        if grammar.has_classes and grammar.has_weights:
+            self.cost += np.log(grammar.terminal_sizes)[rules.terminal[order]]
         self.table = inputs.LeafTable(self.first, network.leaf.take(self.tag), self.cost)
 
     def terminals(self, tokens: Sequence[Token]) -> Iterable[int]:
         if self.word_classes:
             return self.word_classes.terminal_ids(tokens)
+        if self.alphabet is not None:
+            return map(self.alphabet.__getitem__, tokens)
         return map(self.network.grammar.token_ids.get, tokens, repeat(self.unknown))
 
     def batch(self, sentences: Sequence[Sentence]) -> inputs.Batch:

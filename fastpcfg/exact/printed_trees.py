@@ -16,10 +16,10 @@ class PrintedTrees:
     """Parses a tree's brackets and words as a sentence, with a grammar that derives its own brackets."""
 
     def __init__(self, engine: Engine) -> None:
-        grammar, labels, lexicon = engine.grammar, engine.labels, engine.lexicon
-        self._words = lexicon.terminals
-        # After the grammar's terminals come the one for unknown words, a closing bracket, and the labels.
-        self._unknown, self._close = lexicon.unknown, lexicon.unknown + 1
+        grammar, labels = engine.grammar, engine.labels
+        self._word_classes = engine.word_classes
+        # After the grammar's terminals come a closing bracket and the labels.
+        self._close = len(grammar.terminals)
         names = dict.fromkeys(label for label in labels if label is not None)
         self._opening = {label: terminal for terminal, label in enumerate(names, self._close + 1)}
 
@@ -31,23 +31,28 @@ class PrintedTrees:
         brackets = np.column_stack((~opening, contents[visible], np.full(len(visible), ~self._close)))
         bracketed = RuleTable.from_arrays(
             range(len(labels) + len(visible)),
-            range(self._close + 1 + len(names)),
+            [*grammar.terminals, *(object() for _ in range(1 + len(names)))],
             grammar.start_id,
             np.append(contents[grammar.lhs], visible),
             np.append(grammar.offsets, len(grammar.rhs) + 3 * np.arange(1, len(visible) + 1)),
             np.append(grammar.rhs, brackets),
             np.append(grammar.weights, np.ones(len(visible))),
+            grammar.weighted,
         )
         self._engine = Engine(bracketed)
 
     def logprob(self, tree: Tree) -> float:
-        words, terminals = iter(self._words(tree.leaves())), []
+        lexicon, leaves = self._engine.lexicon, tree.leaves()
+        words = iter(
+            self._word_classes.terminal_ids(leaves) if self._word_classes else lexicon.terminals(leaves)
+        )
+        terminals = []
         for item in walk(tree):
             if isinstance(item, Tree):
-                terminals.append(self._opening.get(item.label, self._unknown))
+                terminals.append(self._opening.get(item.label, lexicon.unknown))
             else:
                 terminals.append(self._close if item is END else next(words))
-        if self._unknown in terminals:
+        if lexicon.unknown in terminals:
             return -math.inf
-        batch = Batch(self._engine.lexicon.table, ints(terminals), ints([0, len(terminals)]))
+        batch = Batch(lexicon.table, ints(terminals), ints([0, len(terminals)]))
         return float(cells.totals(self._engine.sums.circuit, batch)[0])

@@ -17,6 +17,12 @@ class Terminal:
         return f"Terminal({self.word!r})"
 
 
+class Hidden(str):
+    """The name of a nonterminal that stays out of trees: its children go to its parent."""
+
+    __slots__ = ()
+
+
 class Rule(NamedTuple):
     lhs: Hashable
     rhs: tuple[Hashable, ...]

@@ -9,9 +9,11 @@ from typing import Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastpcfg.arrays import Floats, owners
 from fastpcfg.errors import GrammarError
+from fastpcfg.grammar.characters import CharacterClass
 from fastpcfg.grammar.rule_checks import first_bad_weight, first_copies, first_improper, indices_fit
-from fastpcfg.grammar.rules import Draft, Rule, Terminal, take_rules
+from fastpcfg.grammar.rules import Draft, Hidden, Rule, Terminal, take_rules
 
 # How far from 1 a symbol's probabilities may sum, as in NLTK.
 SLACK = 0.01
@@ -165,6 +167,40 @@ class RuleTable:
         totals = np.where((totals == 0) | (abs(totals - 1) < 1e-12), 1, totals)
         return self.with_weights(self.weights / totals[self.lhs])
 
+    @property
+    def has_weights(self) -> bool:
+        """False if it is `weighted` and every weight is 1, as when the rules have no numbers."""
+        return not self.weighted or bool((self.weights != 1).any())
+
+    @cached_property
+    def labels(self) -> list[Hashable]:
+        """What each symbol is called in trees, or None if it is hidden. If none is, this is `symbols`."""
+        if Hidden not in set(map(type, self.symbols)):
+            return self.symbols
+        hides = [type(symbol) is Hidden and symbol != self.start for symbol in self.symbols]
+        return [None if hidden else _plain(symbol) for symbol, hidden in zip(self.symbols, hides)]
+
+    @cached_property
+    def has_classes(self) -> bool:
+        return CharacterClass in set(map(type, self.terminals))
+
+    @cached_property
+    def terminal_sizes(self) -> Floats:
+        """How many tokens each terminal stands for."""
+        return np.array([t.size if isinstance(t, CharacterClass) else 1 for t in self.terminals], float)
+
+    def with_shared_classes(self) -> Self:
+        """With the same weight for each tree, and a class's characters sharing their rule's weight.
+
+        In a grammar with weights they do already. In one without, each character has weight 1.
+        """
+        if not self.has_classes or self.has_weights:
+            return self
+        weights, is_word = np.ones(len(self.lhs)), self.rhs < 0
+        with np.errstate(over="ignore"):
+            np.multiply.at(weights, owners(self.offsets)[is_word], self.terminal_sizes[~self.rhs[is_word]])
+        return self.with_weights(weights.clip(max=np.finfo(float).max), weighted=True)
+
     @cached_property
     def symbol_ids(self) -> dict[Hashable, int]:
         return dict(zip(self.symbols, range(len(self.symbols))))
@@ -229,6 +265,10 @@ class RuleTable:
 
 # What an analysis returns is of the class that it was given.
 AnyTable = TypeVar("AnyTable", bound=RuleTable)
+
+
+def _plain(symbol: Hashable) -> Hashable:
+    return str(symbol) if isinstance(symbol, Hidden) else symbol
 
 
 def _indices(values: ArrayLike) -> np.ndarray:

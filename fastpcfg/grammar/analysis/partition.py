@@ -45,6 +45,7 @@ def trimmed(grammar: AnyTable) -> AnyTable:
 
 def useful_partition(grammar: AnyTable) -> tuple[AnyTable, np.ndarray]:
     """The trimmed grammar, and the summed weight of each of its symbols' finite trees, or inf."""
+    grammar = grammar.with_shared_classes()
     # Near criticality, the rounding in a sum that is meant to be 1 could make the total diverge.
     useful = trimmed(grammar.normalized() if grammar.first_improper() < 0 else grammar)
     return useful, least_solution(len(useful.symbols), useful.lhs, useful.offsets, useful.rhs, useful.weights)
