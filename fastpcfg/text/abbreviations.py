@@ -8,7 +8,7 @@ from fastpcfg.errors import FastpcfgError
 from fastpcfg.text.words import word_set
 
 
-class Role(Enum):
+class Placement(Enum):
     LEADING = auto()  # stands before something, so ends no sentence: Mr.
     INNER = auto()  # ends one only before a word that opens sentences: Inc. The
     TITLE = auto()  # the same, but not before another title: Rev. Dr.
@@ -16,12 +16,12 @@ class Role(Enum):
 
 
 _LISTS = {
-    Role.LEADING: "mr mrs MR MRS Ms Mx messrs v vs cf viz approx incl excl esp qtd e.g i.e eg ie a.k.a",
-    Role.TITLE: """
+    Placement.LEADING: "mr mrs MR MRS Ms Mx messrs v vs cf viz approx incl excl esp qtd e.g i.e eg ie a.k.a",
+    Placement.TITLE: """
         Mme Mmes Mlle prof profs drs Rev Revd Hon Fr Msgr Pres Gov Govs Sen Sens Rep Reps Amb Atty Supt Insp
         Det Gen Lt Lieut Col Maj Capt Cmdr Cdr Adm Brig Sgt Cpl Pvt Pfc Spc Mt Ste
     """,
-    Role.INNER: """
+    Placement.INNER: """
         dr st jr sr Esq inc corp co ltd Bros Pty Cie Mfg assn assoc dept univ Inst govt Natl Intl Dist Div
         ave blvd rd Hwy Ln Pl sq ft Mtn al eds repr cit loc seq pers Cong Sess Cir Supp Stat Proc Acad Sci
         Soc Ph Sc spp sp subsp var pv cv ca est avg resp misc tel ext attn
@@ -29,7 +29,7 @@ _LISTS = {
         Ala Ariz Calif Colo Conn Del Fla Ga Kan Ky Md Mich Minn Mont Neb Nev Okla Tenn Tex Va Vt Wis Wyo Ont
         Fig Figs eq eqs eqn eqns vol vols ch pp pg Nos Ref refs pt ver suppl
     """,
-    Role.TRAILING: "etc ibid ff min mins hr hrs sec secs yr yrs mo mos lb lbs oz tsp tbsp qt doz",
+    Placement.TRAILING: "etc ibid ff min mins hr hrs sec secs yr yrs mo mos lb lbs oz tsp tbsp qt doz",
 }
 
 # Abbreviations before a number, though some are also words: No. 5, Art. IV, Eq. (7).
@@ -41,15 +41,15 @@ NUMBERING = word_set(
 DOUBTFUL = word_set("Mass Ill Ind Wash Ore Pa La Ark Miss Cal Sat Sun Wed Id ed op rev trans comm max temp")
 
 _WORD_BEFORE_PERIOD = re.compile(r"(?:[A-Za-z]\.)+[A-Za-z](?=\.|$)|\w+(?:\.(?![A-Z][a-z])\w+)*(?=\.|$)")
-_ENGLISH = {word: role for role, words in _LISTS.items() for word in word_set(words)}
+_ENGLISH = {word: placement for placement, words in _LISTS.items() for word in word_set(words)}
 del _ENGLISH["Al"]
 
 
-def abbreviation_roles(own: Iterable[str] = ()) -> dict[str, Role]:
-    """The role of each abbreviation, spelled without its last period, with a user's own among them."""
+def abbreviation_placements(own: Iterable[str] = ()) -> dict[str, Placement]:
+    """The placement of each abbreviation, spelled without its last period, with a user's own among them."""
     words = []
     for entry in own.split() if isinstance(own, str) else own:
         if not isinstance(entry, str) or not (found := _WORD_BEFORE_PERIOD.findall(entry.strip())):
             raise FastpcfgError(f"an abbreviation is a word such as 'approx.', not {entry!r}")
         words += found
-    return dict.fromkeys(word_set(" ".join(words)), Role.INNER) | _ENGLISH if words else _ENGLISH
+    return dict.fromkeys(word_set(" ".join(words)), Placement.INNER) | _ENGLISH if words else _ENGLISH

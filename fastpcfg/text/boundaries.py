@@ -2,7 +2,7 @@
 
 import re
 
-from fastpcfg.text.abbreviations import DOUBTFUL, NUMBERING, Role
+from fastpcfg.text.abbreviations import DOUBTFUL, NUMBERING, Placement
 from fastpcfg.text.window import Window
 from fastpcfg.text.words import (
     AFTER_SPEECH,
@@ -34,34 +34,36 @@ _DOTTED = re.compile(r"(?:[A-Za-z]\.)+[A-Za-z]")
 _ITEM_LABEL = re.compile(r"\d{1,2}(?:\.\d{1,2})*|[A-Za-z]|[IVX]{2,4}|[ivx]{2,4}")
 
 
-def end_at_stop(window: Window, role: Role | None) -> int:
+def end_at_stop(window: Window, placement: Placement | None) -> int:
     """How many tokens, from the stop on, finish the sentence; 0 if it goes on."""
-    if role is None and window.is_between_words() and window[0] == "." and "(" not in window.behind():
+    if placement is None and window.is_between_words() and window[0] == "." and "(" not in window.behind():
         return 1  # what the rest would say of most stops, more slowly
     length = _with_trailing_marks(window)
-    return length if _ends(window, length, role) else 0
+    return length if _ends(window, length, placement) else 0
 
 
-def abbreviation_at(window: Window, roles: dict[str, Role]) -> Role | None:
-    """The role of the abbreviation that the stop closes, if it closes one."""
+def abbreviation_at(window: Window, placements: dict[str, Placement]) -> Placement | None:
+    """The placement of the abbreviation that the stop closes, if it closes one."""
     stop = window[0]
     if stop[0].isalpha():  # U.S. and p.m. come whole
-        return roles.get(stop[:-1], Role.TRAILING if stop.lower() in ("a.m.", "p.m.") else Role.INNER)
+        return placements.get(
+            stop[:-1], Placement.TRAILING if stop.lower() in ("a.m.", "p.m.") else Placement.INNER
+        )
     word = window[-1].rpartition("-")[2]
     if stop != "." or not word[-1:].isalpha() or not window.is_glued(0):
         return None
     if word in NUMBERING and _is_number(window):
-        return Role.LEADING
+        return Placement.LEADING
     if len(word) == 1 and word != "v":
-        return roles.get(word) or _single_letter(window)
-    if role := roles.get(word):
-        return role
+        return placements.get(word) or _single_letter(window)
+    if placement := placements.get(word):
+        return placement
     if _DOTTED.fullmatch(word):  # non-U.S.
-        return Role.INNER
+        return Placement.INNER
     if word.isupper():  # JAN. 5 and INC. SAYS, but not: with MS. Patients
-        role = roles.get(word.title())
-        return role if role and not (window[1].istitle() and len(window[1]) > 1) else None
-    return Role.INNER if _looks_abbreviated(window, word) else None
+        placement = placements.get(word.title())
+        return placement if placement and not (window[1].istitle() and len(window[1]) > 1) else None
+    return Placement.INNER if _looks_abbreviated(window, word) else None
 
 
 def _is_number(window: Window) -> bool:
@@ -75,17 +77,17 @@ def _is_number(window: Window) -> bool:
     return bool(_NUMBER.fullmatch(window[2] if following in ("(", "[") else following))
 
 
-def _single_letter(window: Window) -> Role | None:
+def _single_letter(window: Window) -> Placement | None:
     """An initial, unless the letter is a name, a unit or the pronoun."""
     letter, before = window[-1], window[-2]
     if letter.islower() and (before == "." or (len(window[1]) == 1 and window[2] == ".")):  # b. c.
-        return Role.INNER if window[1].islower() or window[1][:1].isdigit() else None
+        return Placement.INNER if window[1].islower() or window[1][:1].isdigit() else None
     is_unit = before in ("°", "º") or (letter in "CFKLMV" and before[-1:].isdigit() and len(before) != 4)
     if not letter.isupper() or before in LABELLED or is_unit:
-        return Role.TRAILING if _goes_on(window[1]) and not window.starts_in_lower_case() else None
+        return Placement.TRAILING if _goes_on(window[1]) and not window.starts_in_lower_case() else None
     if letter == "I" and before.islower() and before not in ("by", "of", "to", "with", "from"):
         return None
-    return Role.INNER
+    return Placement.INNER
 
 
 def _goes_on(following: str) -> bool:
@@ -164,7 +166,7 @@ def _source(window: Window, at: int) -> int:
     return close + 1 - at if any(window[inside][0].isdigit() for inside in range(at + 1, close)) else 0
 
 
-def _ends(window: Window, length: int, role: Role | None) -> bool:
+def _ends(window: Window, length: int, placement: Placement | None) -> bool:
     stop, following = window[0], window[length]
     if not following:
         return True
@@ -174,13 +176,13 @@ def _ends(window: Window, length: int, role: Role | None) -> bool:
         return True
     if window.is_glued(length) and not (following.istitle() and _is_run_together(window, length)):
         return False
-    if role is Role.LEADING or _is_item_label(window) or _is_in_aside(window, length):
+    if placement is Placement.LEADING or _is_item_label(window) or _is_in_aside(window, length):
         return False
     at = _next_word(window, length)
     word = window[at]
     marks = {window[distance] for distance in range(1, length)} if length > 1 else set()
-    if role:
-        return _ends_after_abbreviation(window, role, at, marks)
+    if placement:
+        return _ends_after_abbreviation(window, placement, at, marks)
     if stop.endswith("..") or not marks.isdisjoint((".", "...")):
         return _ends_after_ellipsis(window, word, marks)
     closed = not (marks.isdisjoint(QUOTES) and marks.isdisjoint(_BRACKETS - {"]"}))
@@ -237,21 +239,21 @@ def _opens(window: Window, at: int) -> bool:
     return word in OPENERS or (word.endswith(("ally", "ently", "ingly", "tely", "arly")) and len(word) > 6)
 
 
-def _ends_after_abbreviation(window: Window, role: Role, at: int, marks: set[str]) -> bool:
+def _ends_after_abbreviation(window: Window, placement: Placement, at: int, marks: set[str]) -> bool:
     word = window[at]
     if not word[:1].isupper() or window[at - 1] in _DASHES:
         return False
     if not window[-1] or (not window[-2] and window[0] == "."):
         return False  # it is all that the sentence has so far
     if _opens(window, at):
-        return not (role is Role.TITLE and window[at + 1] == ".")
+        return not (placement is Placement.TITLE and window[at + 1] == ".")
     if window[at - 1] == "(" or _closes_aside(window, marks):
         return False
     if not marks.isdisjoint(QUOTES) or ("[" in marks and window[-1] != "al"):
         return True
     if window[0].lower() in ("a.m.", "p.m.") and (word in DAYS_AND_ZONES or word.isupper()):
         return False
-    return role is Role.TRAILING and window[at + 1] != "time"
+    return placement is Placement.TRAILING and window[at + 1] != "time"
 
 
 def _ends_after_ellipsis(window: Window, word: str, marks: set[str]) -> bool:

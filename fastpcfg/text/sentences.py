@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from fastpcfg import limits
 from fastpcfg.text import stopless
-from fastpcfg.text.abbreviations import abbreviation_roles
+from fastpcfg.text.abbreviations import abbreviation_placements
 from fastpcfg.text.boundaries import STOPS, abbreviation_at, end_at_stop
 from fastpcfg.text.layout import is_plainly_wrapped, is_rule, stands_apart
 from fastpcfg.text.tokens import Token, tokenize
@@ -41,7 +41,7 @@ def stream(chunks: Iterable[str], abbreviations: Iterable[str] = ()) -> Iterator
 
 class _Splitter:
     def __init__(self, abbreviations: Iterable[str]) -> None:
-        self.roles = abbreviation_roles(abbreviations)
+        self.placements = abbreviation_placements(abbreviations)
         self.finished: list[list[Token]] = []
         self.window = Window()
         self.periods: set[int] = set()  # where the sentence has the period of an abbreviation
@@ -101,7 +101,7 @@ class _Splitter:
         rest = len(window.tokens) - window.here
         try:
             with window.followed_by("the"):
-                return end_at_stop(window, abbreviation_at(window, self.roles)) == rest
+                return end_at_stop(window, abbreviation_at(window, self.placements)) == rest
         except NotYet:
             return False
 
@@ -131,10 +131,10 @@ class _Splitter:
         window = self.window
         here, text = window.here, window[0]
         if text[-1] in STOPS:
-            role = abbreviation_at(window, self.roles)
-            if not self.end and (length := end_at_stop(window, role)):
+            placement = abbreviation_at(window, self.placements)
+            if not self.end and (length := end_at_stop(window, placement)):
                 self.end = here + length
-            if role and text == "." and self.end != here + 1:  # else the period is the sentence's too
+            if placement and text == "." and self.end != here + 1:  # else the period is the sentence's too
                 self.periods.add(here - window.first)
         elif self.end:
             return
