@@ -30,6 +30,8 @@ _CITATION = re.compile(
 )
 _NUMBER = re.compile(r"(?:[A-Z]{1,4}-?)?\d.*|[IVXLC]+|[ivx]{2,}|[B-Z§#]")
 _NO_VOWEL = re.compile(r"[B-DF-HJ-NP-TV-Zb-df-hj-np-tv-z][b-df-hj-np-tv-xz]{1,4}")
+_SHORT_FORM = re.compile(f"{_NO_VOWEL.pattern}|[ivx]+")
+_SOMETIMES = DOUBTFUL | NUMBERING
 _DOTTED = re.compile(r"(?:[A-Za-z]\.)+[A-Za-z]")
 _ITEM_LABEL = re.compile(r"\d{1,2}(?:\.\d{1,2})*|[A-Za-z]|[IVX]{2,4}|[ivx]{2,4}")
 
@@ -64,6 +66,11 @@ def abbreviation_at(window: Window, placements: dict[str, Placement]) -> Placeme
         placement = placements.get(word.title())
         return placement if placement and not (window[1].istitle() and len(window[1]) > 1) else None
     return Placement.INNER if _looks_abbreviated(window, word) else None
+
+
+def may_abbreviate(word: str, placements: dict[str, Placement]) -> bool:
+    """Whether a period after the word could be an abbreviation's or an item's, to judge by the word."""
+    return word in placements or word in _SOMETIMES or word.isupper() or bool(_SHORT_FORM.fullmatch(word))
 
 
 def _is_number(window: Window) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from fastpcfg import limits
 from fastpcfg.text import stopless
 from fastpcfg.text.abbreviations import abbreviation_placements
-from fastpcfg.text.boundaries import STOPS, abbreviation_at, end_at_stop
+from fastpcfg.text.boundaries import STOPS, abbreviation_at, end_at_stop, may_abbreviate
 from fastpcfg.text.layout import is_plainly_wrapped, is_rule, stands_apart
 from fastpcfg.text.tokens import Token, tokenize
 from fastpcfg.text.window import NotYet, Window
@@ -65,9 +65,12 @@ class _Splitter:
             if window.tokens and self._is_new_block(line):
                 self.close()
             self._add(line)
-            self._advance()
-            if len(window.tokens) > limits.RUNNING_SENTENCE_TOKENS or self._has_surely_ended():
+            if self._ends_plainly():
                 self.close()
+            else:
+                self._advance()
+                if len(window.tokens) > limits.RUNNING_SENTENCE_TOKENS or self._has_surely_ended():
+                    self.close()
         self.offset += len(line)
 
     def close(self) -> None:
@@ -76,8 +79,9 @@ class _Splitter:
         if window.tokens:
             window.complete = True
             self._advance()
-            self._finish(len(window.tokens))
-            self.window = Window()
+            if window.tokens:
+                self._finish(len(window.tokens))
+            window.clear()
         self.lines.clear()
 
     def _add(self, line: str) -> None:
@@ -92,6 +96,13 @@ class _Splitter:
         offset, first = lines[0]
         begins = len(self.lines) == 1 or (start >= offset and is_rule(first[: start - offset]))
         return stands_apart([text for _, text in lines], line, begins)
+
+    def _ends_plainly(self) -> bool:
+        """A quick answer for most lines that surely end a sentence: a word and a period, in no aside."""
+        texts = self.window.texts
+        if len(texts) < 2 or texts[-1] != "." or "(" in texts:
+            return False
+        return len(texts[-2]) > 2 and texts[-2].isalpha() and not may_abbreviate(texts[-2], self.placements)
 
     def _has_surely_ended(self) -> bool:
         """Whether the stop that waits for more tokens would end its sentence even before a small letter."""
@@ -130,7 +141,9 @@ class _Splitter:
     def _decide(self) -> None:
         window = self.window
         here, text = window.here, window[0]
-        if text[-1] in STOPS:
+        if text == "." and window.complete and here == len(window.texts) - 1 and not self.end:
+            self.end = here + 1
+        elif text[-1] in STOPS:
             placement = abbreviation_at(window, self.placements)
             if not self.end and (length := end_at_stop(window, placement)):
                 self.end = here + length

@@ -20,6 +20,9 @@ class Window:
     """
 
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         self.tokens: list[Token] = []
         self.texts: list[str] = []
         self.first = 0  # of the sentence
