@@ -1,7 +1,7 @@
 """`fastpcfg search`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,6 +15,7 @@ from fastpcfg.cli.options import (
     start_option,
     threads_option,
 )
+from fastpcfg.cli.pattern_counts import TABLE_FORMATS, write_counts
 from fastpcfg.cli.sentence_input import abbreviations_options, arrivals, tokenized_option
 from fastpcfg.cli.tree_input import show_flaw
 from fastpcfg.errors import FastpcfgError, TreeError
@@ -23,28 +24,36 @@ from fastpcfg.trees.brackets import check_most_are_read, costs_a_tree, tree_file
 from fastpcfg.trees.cleaning import scan_cleaned
 from fastpcfg.trees.formats import scan_any
 from fastpcfg.trees.heads import HeadRules
+from fastpcfg.trees.pattern.matching import Matcher
 from fastpcfg.trees.pattern.output import WRITERS, Found
-from fastpcfg.trees.search import matcher
+from fastpcfg.trees.search import PatternSet, matcher
 from fastpcfg.trees.tree import Tree
 
 if TYPE_CHECKING:
     from fastpcfg.parser import Parser
 
-# A file, a line or sentence number, and a tree or the reason why there is none.
-Source = Iterator[tuple[str, int, Tree | str]]
+# A line or sentence number, with a tree, or None for a sentence that cannot be searched.
+Sentences = Iterator[tuple[int, Tree | None]]
+Documents = Iterable[tuple[str, Sentences]]
+
+MATCH_FORMATS = (*WRITERS, "count")
 
 
 @click.command()
-@click.argument("pattern")
-@click.argument("inputs", nargs=-1, metavar="[INPUT]...")
+@click.argument("arguments", nargs=-1, metavar="PATTERN [INPUT]...")
+@click.option(
+    "--patterns",
+    "pattern_file",
+    metavar="FILE",
+    help="In place of PATTERN, a file of `name: pattern` lines. Writes their counts for each document.",
+)
 @click.option(
     "--format",
     "format_name",
-    type=click.Choice([*WRITERS, "count"]),
-    default="context",
-    show_default=True,
-    help="What to write for each match.",
+    type=click.Choice(list(dict.fromkeys(MATCH_FORMATS + TABLE_FORMATS))),
+    help="What to write.  [default: context, or with --patterns, csv]",
 )
+@click.option("--every", is_flag=True, help="Report a node once for each way in which it fits.")
 @click.option("--clean", is_flag=True, help="Remove empty elements and function tags first.")
 @click.option("--text", is_flag=True, help="The input is running text, to be parsed first.")
 @tokenized_option
@@ -57,9 +66,10 @@ Source = Iterator[tuple[str, int, Tree | str]]
 @model_encoding_option
 @start_option
 def command(
-    pattern: str,
-    inputs: tuple[str, ...],
-    format_name: str,
+    arguments: tuple[str, ...],
+    pattern_file: str | None,
+    format_name: str | None,
+    every: bool,
     clean: bool,
     text: bool,
     tokenized: bool,
@@ -72,7 +82,7 @@ def command(
     model_encoding: str | None,
     start: str | None,
 ) -> None:
-    """Find the nodes of trees that fit a Tregex or TGrep2 pattern.
+    """Find the nodes of trees that fit a Tregex pattern.
 
     INPUT is files, folders or standard input. It holds trees, or with --text, --tokenized or -m,
     sentences to parse.
@@ -88,60 +98,88 @@ def command(
       fastpcfg search 'NP < PP' treebank/
       fastpcfg search 'IBM subject-of bought' --text news.txt
       fastpcfg search '@VP <# /^VB/=verb < @NP=object' treebank/ --format jsonl
+      fastpcfg search --patterns complexity.txt --text essays/ > counts.csv
     """
-    compiled = matcher(pattern, HeadRules.load(heads, encoding))
-    files = tree_files(inputs or "-", show_flaw)
-    if text or tokenized or model or start:
+    formats = TABLE_FORMATS if pattern_file else MATCH_FORMATS
+    format_name = format_name or formats[0]
+    if format_name not in formats:
+        raise click.UsageError(
+            f"{'with' if pattern_file else 'without'} --patterns, --format is one of {', '.join(formats)}"
+        )
+    if not arguments and not pattern_file:
+        raise click.UsageError("give a PATTERN, or a file of them with --patterns")
+    rules = HeadRules.load(heads, encoding)
+
+    def documents(inputs: tuple[str, ...]) -> Documents:
+        files = tree_files(inputs or "-", show_flaw)
+        if not (text or tokenized or model or start):
+            return _read(files, clean, encoding)
         from fastpcfg.parser import load
 
-        source = _parsed(
-            files,
-            load(model, encoding=model_encoding, start=start, features=features),
-            tokenized,
-            abbreviations,
-            threads,
-            encoding,
-        )
+        parser = load(model, encoding=model_encoding, start=start, features=features)
+        return ((file, _parsed(file, parser, tokenized, abbreviations, threads, encoding)) for file in files)
+
+    if pattern_file:
+        patterns = PatternSet.load(pattern_file, rules, every=every)
+        named = ((name, (tree for _, tree in sentences)) for name, sentences in documents(arguments))
+        write_counts(patterns, named, format_name)
     else:
-        source = _read(files, clean, encoding)
-    count = 0
-    for index, (file, line, tree) in enumerate(source):
-        if isinstance(tree, str):
-            click.echo(f"{name_of(file)}:{line}: {tree}; skipped", err=True)
-        elif matches := compiled.matches(tree, index):
-            count += len(matches)
-            if format_name != "count":
-                sys.stdout.writelines(f"{row}\n" for row in WRITERS[format_name](Found(file, line, matches)))
+        _write_matches(matcher(arguments[0], rules, every), documents(arguments[1:]), format_name)
+
+
+def _write_matches(compiled: Matcher, documents: Documents, format_name: str) -> None:
+    found = ((name, line, tree) for name, sentences in documents for line, tree in sentences if tree)
     if format_name == "count":
-        click.echo(count)
+        click.echo(sum(compiled.counts(tree)[0] for _, _, tree in found))
+        return
+    for index, (name, line, tree) in enumerate(found):
+        if matches := compiled.matches(tree, index):
+            sys.stdout.writelines(f"{row}\n" for row in WRITERS[format_name](Found(name, line, matches)))
 
 
-def _read(files: list[str], clean: bool, encoding: str | None) -> Source:
+def _show_skipped(file: str, line: int, cause: object) -> None:
+    click.echo(f"{name_of(file)}:{line}: {cause}; skipped", err=True)
+
+
+def _read(files: list[str], clean: bool, encoding: str | None) -> Documents:
     read = skipped = 0
-    for file in files:
+
+    def sentences(file: str) -> Sentences:
+        nonlocal read, skipped
+        is_stray_text = None  # and nothing else; unknown while the file is empty
         for line, found in scan_cleaned(file, encoding) if clean else scan_any(file, encoding):
-            read += not isinstance(found, str)
-            skipped += isinstance(found, str) and costs_a_tree(found)
-            if found:
-                yield file, line, found
+            is_stray_text = is_stray_text is not False and isinstance(found, str) and not costs_a_tree(found)
+            if not isinstance(found, str):
+                read += 1
+                yield line, found
+                continue
+            _show_skipped(file, line, found)
+            if costs_a_tree(found):
+                skipped += 1
+                yield line, None
+        if is_stray_text:
+            yield 1, None  # so that its zeros do not pass for counts
+
+    yield from ((file, sentences(file)) for file in files)
     if not read:
         raise TreeError("the input has no trees; to search sentences, add --text")
     check_most_are_read(read, skipped)
 
 
 def _parsed(
-    files: list[str],
+    file: str,
     parser: "Parser",
     tokenized: bool,
     abbreviations: list[str],
     threads: int,
     encoding: str | None,
-) -> Source:
-    for file in files:
-        number = 0
-        for sentences, _ in arrivals(file, tokenized, encoding, abbreviations):
-            for parse, given in zip(parser.parse_many(sentences, threads), sentences):
-                number += 1
-                if parse.tokens or isinstance(given, FastpcfgError):
-                    yield file, number, parse.tree or str(parse.error)
-            sys.stdout.flush()
+) -> Sentences:
+    number = 0
+    for sentences, _ in arrivals(file, tokenized, encoding, abbreviations):
+        for parse, given in zip(parser.parse_many(sentences, threads), sentences):
+            number += 1
+            if parse.tokens or isinstance(given, FastpcfgError):
+                if parse.tree is None:
+                    _show_skipped(file, number, parse.error)
+                yield number, parse.tree
+        sys.stdout.flush()

@@ -78,3 +78,43 @@ def test_a_line_that_is_too_long_is_reported(run, tmp_path):
     assert result.stdout == "long.tok:2: cooks fry [rice]\n"
     assert "long.tok:1: " in result.stderr
     assert f"{limits.LINE_CHARACTERS:,} characters" in result.stderr
+
+
+PATTERNS = """\
+# Comments and blank lines are ignored.
+
+%macro NAME NNP
+    |NNPS
+names: NAME
+noun phrases\t@NP
+    !< -NONE-
+"""
+
+
+def test_a_table_of_counts_has_a_row_for_each_document(run, tmp_path):
+    (tmp_path / "patterns.txt").write_bytes(PATTERNS.replace("\n", "\r\n").encode("utf-8-sig"))
+    (tmp_path / "=a.mrg").write_text(TREES)
+    (tmp_path / "b.mrg").write_text("(S (NP (PRP it)))\n(())\n")
+    (tmp_path / "c.mrg").write_text("")
+    (tmp_path / "d.mrg").write_text("Text that was never parsed.")
+    arguments = "search", "--patterns", "patterns.txt", "=a.mrg", "b.mrg", "c.mrg", "d.mrg"
+    assert run(*arguments).stdout.splitlines() == [
+        "document,names,noun phrases,skipped",
+        "'=a.mrg,4,4,0",
+        "b.mrg,0,1,1",
+        "c.mrg,0,0,0",
+        "d.mrg,0,0,1",
+    ]
+    first = json.loads(run(*arguments, "--format", "jsonl").stdout.splitlines()[0])
+    assert first == {"document": "=a.mrg", "names": 4, "noun phrases": 4, "skipped": 0}
+
+
+def test_a_pattern_cannot_take_the_name_of_a_column(run, tmp_path):
+    (tmp_path / "patterns.txt").write_text("document: NP")
+    result = run("search", "--patterns", "patterns.txt", input=TREES, status=2)
+    assert "its own column named document" in result.stderr and not result.stdout
+
+
+def test_every_way(run):
+    assert run("search", "S << NNP", "--format", "count", input=TREES).stdout == "2\n"
+    assert run("search", "S << NNP", "--format", "count", "--every", input=TREES).stdout == "4\n"

@@ -4,8 +4,9 @@ import random
 import pytest
 
 from fastpcfg.errors import TreeError
+from fastpcfg.limits import PATTERN_PARTS
 from fastpcfg.trees.pattern.syntax import PatternError
-from fastpcfg.trees.search import search
+from fastpcfg.trees.search import PatternSet, search
 from fastpcfg.trees.tree import Tree
 
 SENTENCE = Tree.from_string(
@@ -83,10 +84,123 @@ def test_same_matches_as_nltk():
         ("NP < DT=x < (NN , =x)", []),
         ("NN >> __=x !>> (VP >> =x) >> (__ > =x)", ["firm", "bank"]),
         ("NP [< DT=x | < JJ=x] < (NN , =x)", ["a big bank"]),
+        ("_ROOT_ <<<1 Our", ["Our firm has n't bought a big bank ."]),
+        ("@NP|VP > _ROOT_", ["Our firm", "has n't bought a big bank"]),
+        ("NN > !_ROOT_", ["firm", "bank"]),
+        ("@/^NP$/", ["Our firm", "a big bank"]),
+        ("__=x < ~x", ["has n't bought a big bank", "."]),
+        ("NP=x ,, ~x", []),
+        ("NP=x ,, @~x", ["a big bank"]),
+        ("NP < DT | VP < VBN", ["bought a big bank", "a big bank"]),
+        ("NP < RB | JJ", ["big"]),
+        ("NP < RB|JJ", ["a big bank"]),
+        ("__ < (RB | JJ < big)", ["has n't bought a big bank", "a big bank"]),
+        ("@NP (< DT | < RB) !(< DT < RB)", ["a big bank"]),
+        ("NN : RB", ["firm", "bank"]),
+        ("NN : MD", []),
+        ("@NP < __=x < __=y : (=x !== =y $. (=y $. NN))", ["a big bank"]),
+        ("@NP <... { PRP$ ; NN < firm }", ["Our firm"]),
+        ("@NP !<... {DT;JJ}", ["Our firm", "a big bank"]),
+        ("/^VB(.)/#1%x .. /^.(.)$/#1%x", ["bought"]),
+        ("/^(.)/#1%first !< __ . /^(.)/#1%first", ["big"]),
+        (r"/^\p{Upper}[\p{Lower}]+$/", ["Our"]),
+        (r"/^\Q.\E$/ < __", ["."]),
+        ("/^(?i)our/", ["Our"]),
     ],
 )
 def test_tregex_notation(pattern, expected):
     assert found(pattern) == expected
+
+
+@pytest.mark.parametrize(
+    ("label", "basic"),
+    [("NP^S", "NP"), ("ADVP|PRT", "ADVP"), ("NP=2", "NP"), ("-LRB-", "-LRB-"), ("-NONE--1", "-NONE-")],
+)
+def test_basic_categories(label, basic):
+    assert found(f"@{basic}", Tree(label, ["x"])) == ["x"]
+
+
+def test_a_category_function_of_ones_own():
+    assert len(list(search("@n", SENTENCE, category=lambda label: label[0].lower()))) == 5
+
+
+def places(tree):
+    """Each node's path, label, and first and last leaf."""
+    rows, leaves = [], itertools.count()
+
+    def add(node, path):
+        row = [path, node.label if isinstance(node, Tree) else node]
+        rows.append(row)
+        if isinstance(node, Tree):
+            spans = [add(child, (*path, place)) for place, child in enumerate(node.children)]
+        else:
+            spans = [[next(leaves)] * 2]
+        row += spans[0][0], spans[-1][1]
+        return row[2:]
+
+    add(tree, ())
+    return rows
+
+
+def test_every_way_against_the_definitions():
+    def parent(a, b):
+        return b[0] != () and b[0][:-1] == a[0]
+
+    def leaf(a, b):
+        return b[1][0] == "w" and b[0][: len(a[0])] == a[0]
+
+    def chain(step):
+        def holds(a, b):
+            return step(a, b) or any(c[1] != "C" and step(a, c) and holds(c, b) for c in rows)
+
+        return holds
+
+    definitions = {
+        "==": lambda a, b: a is b,
+        ":": lambda a, b: True,
+        "<=": lambda a, b: a is b or parent(a, b),
+        "<<<": leaf,
+        "<<<2": lambda a, b: leaf(a, b) and b[2] == a[2] + 1,
+        "<<<-1": lambda a, b: leaf(a, b) and b[2] == a[3],
+        "<+(!C)": chain(parent),
+        ">+(!C)": chain(lambda a, b: parent(b, a)),
+        ".+(!C)": chain(lambda a, b: a[3] + 1 == b[2]),
+        ",+(!C)": chain(lambda a, b: b[3] + 1 == a[2]),
+    }
+    rng = random.Random(1)
+    for tree in [random_tree(rng, itertools.count(), 2) for _ in range(12)]:
+        rows = places(tree)
+        for operator, holds in definitions.items():
+            expected = [(a[2], a[3] + 1, b[1]) for a in rows if a[1] == "A" for b in rows if holds(a, b)]
+            matches = search(f"A {operator} /.+/#0%label", tree, every=True)
+            assert sorted((it.start, it.end, it.variables["label"]) for it in matches) == sorted(expected)
+
+
+def test_optional_relations():
+    def named(pattern):
+        matches = search(pattern, SENTENCE, every=True)
+        return [" ".join(node.label for node in match.names.values()) for match in matches]
+
+    assert named("@NP ?< DT|JJ=x") == ["", "DT"]
+    assert named("@NP ?[< DT=x | < JJ=x]") == ["", "DT", "JJ"]
+    assert named("@NP ?[< DT=x | < JJ=x] < (NN , =x)") == ["JJ"]
+
+
+def test_a_set_counts_as_its_patterns_do_alone(tmp_path):
+    rng = random.Random(2)
+    trees = [random_tree(rng, itertools.count()) for _ in range(5)]
+    patterns = {f"pattern {number}": random_pattern(rng, 2) for number in range(40)}
+    path = tmp_path / "patterns.txt"
+    path.write_text("".join(f"{name}: {pattern}\n" for name, pattern in patterns.items()))
+    for every in False, True:
+        expected = {name: len(list(search(text, trees, every=every))) for name, text in patterns.items()}
+        assert PatternSet(patterns, every=every).count([None, *trees]) == expected
+        assert PatternSet.load(path, every=every).count(trees) == expected
+
+
+def test_more_words_than_the_matcher_remembers():
+    trees = [Tree("S", [f"{row}-{word}" for word in range(1000)]) for row in range(80)]
+    assert PatternSet({"first": "/-0$/", "S": "S"}).count(trees) == {"first": 80, "S": 80}
 
 
 def test_names_come_from_the_branch_that_matched():
@@ -138,7 +252,22 @@ def test_conjoined_subjects_and_dependency_types():
         ("NP !< DT=x < =x", "no earlier node outside a negation"),
         ("NP=x < DT=x", "two nodes are named x"),
         ("a dependent-of:S b", "a type is written"),
-        ("(" * 5000, "at most 64"),
+        ("(" * 5000, "at most 200"),
+        ("A" + " <... { A" * 5000, "at most 200"),
+        ("A !?< B", "both negated and optional"),
+        ("A=x < !~x", "cannot stand before =name or ~name"),
+        ("A < ~x", "no earlier node"),
+        ("A <+(B < C) D", "holds a label and nothing more"),
+        ("A [< B | C]", "no spaces between them"),
+        ("A|_ROOT_", "_ROOT_ stands alone"),
+        ("A#1%x", "a variable group follows one /regex/"),
+        ("/(A)/#2%x", "no group 2"),
+        ("/[a-z&&[^b]]/", "Java's &&"),
+        ("/[a[b]]/", r"Java's \["),
+        (r"/\p{InGreek}/", r"Java's \\p classes"),
+        ("A < `B", "TGrep2's `"),
+        ("A ~ B", "TGrep2's A ~ B"),
+        ("A; B", "TGrep2's ;"),
     ],
 )
 def test_a_bad_pattern_fails_before_any_tree_is_read(pattern, message):
@@ -160,3 +289,25 @@ def test_deep_trees_and_nested_patterns():
             # Without its memory of failures, the matcher would try about 300 ** 10 / 10! ways.
             assert not found("A" + " << (A" * 10 + " < y" + ")" * 10, tree)
     assert len(list(search("A < x", tree))) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("NP < PP\n", "line 1: expected a name, a colon and a pattern"),
+        ("a: NP\n\nb: NP <\n", "line 3: pattern, character 5"),
+        ("a: NP\na: VP\n", "line 2: two patterns are named a"),
+        ("# nothing\n", "holds no patterns"),
+        ("%macro A A A A A A A A A\n" * 50, "with its macros"),
+    ],
+)
+def test_a_bad_file_of_patterns(tmp_path, text, message):
+    (tmp_path / "patterns.txt").write_text(text)
+    with pytest.raises(PatternError, match=message):
+        PatternSet.load(tmp_path / "patterns.txt")
+
+
+def test_the_deepest_patterns_that_are_allowed():
+    for opening, closing, parts in ("[", "]", 1), ("?[", "]", 2), ("< (S ", ")", 2), ("<... { S ", "}", 2):
+        depth = (PATTERN_PARTS - 2) // parts
+        assert len(found(f"S {opening * depth} < VP {closing * depth}")) == ("S" not in opening)

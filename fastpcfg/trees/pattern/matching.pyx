@@ -1,56 +1,25 @@
-"""Runs a compiled search pattern over trees, by backtracking on a flat copy of each."""
+"""Runs compiled search patterns over trees, by backtracking."""
 
 cimport cython
-from cpython.ref cimport PyObject
-from libc.stdint cimport uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from fastpcfg.kernels.interrupt cimport tick
-from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
+from fastpcfg.kernels.memory cimport Scratch, reserve, reserve_zeroed
+from fastpcfg.trees.pattern.flat_tree cimport NONE, FlatNode, FlatTree, Move
 from fastpcfg.trees.tree cimport Tree
 
+from fastpcfg.trees.pattern.labels import basic_category
 from fastpcfg.trees.pattern.relations import related
 
 
-cpdef enum Operation:
-    VISIT  # try each node that a move reaches, then go on
-    EITHER  # `then`, or else `other`
-    NOT  # `other` must fail
-    ONCE  # `other` must succeed, and is not tried again
-
-
-cpdef enum Move:
-    SELF, CHILDREN, DESCENDANTS, PARENT, SISTERS, NEXT_SISTER, PREVIOUS_SISTER
-    NTH_CHILD, PARENT_OF_NTH, ONLY_CHILD, PARENT_OF_ONLY, HEAD_CHILD, PARENT_OF_HEAD
-    ADJACENT_AFTER, ADJACENT_BEFORE, AFTER, BEFORE, HEAD_WORD, LINKED, PROJECTIONS
-
-
 cdef enum:
-    NONE = -1
-    UNKNOWN = -2
-    MOST_NAMES = 64
-    CACHED_LABELS = 1 << 18
+    UNTESTED, FAILS, FITS
 
 
-cdef struct Instruction:
-    Operation operation
-    int then, other  # instructions, or NONE to accept
-    Move move
-    int argument
-    bint repeats
-    int source, target  # registers, which hold nodes
-    int description, name, same_as
-    bint remembers  # whether a node that fails here always will
-
-
-# A node or a word. They are numbered in preorder.
-cdef struct Item:
-    PyObject* value
-    uint64_t descriptions
-    int parent, previous, last_child, head_child
-    int after  # the first item past this subtree
-    int place, arity
-    int start, end
+# Between trees, what is known of labels and words is forgotten if it has grown past either size.
+cdef enum:
+    CACHED_LABELS = 1 << 16
+    CACHED_VERDICTS = 1 << 23
 
 
 @cython.final
@@ -59,264 +28,248 @@ cdef class Match:
 
     cdef readonly object node
     cdef readonly dict names
+    cdef dict captured
     cdef readonly Tree tree
     cdef readonly Py_ssize_t index, start, end
 
+    @property
+    def variables(self):
+        return self.captured or {}
+
     def __repr__(self):
         return f"<Match {self.node} at {self.start}:{self.end} of tree {self.index}>"
-
-
-cdef inline object label_of(const Item* item):
-    cdef object value = <object>item.value
-    return (<Tree>value).label if type(value) is Tree else value
 
 
 @cython.final
 cdef class Matcher(Scratch):
     """Holds the scratch memory of one search, so it serves one thread."""
 
-    cdef Buffer code_buffer, register_buffer, item_buffer, failure_buffer
-    cdef Instruction* code
-    cdef int* registers
-    cdef Item* items
-    cdef char* failed
-    cdef int length, size, name_count
-    cdef int named[MOST_NAMES]
-    cdef long long work
-    cdef object program, heads
-    cdef dict links
-    # Each description has a bit. `bits` remembers those of the labels and words that were tested.
-    cdef dict literals, bits
-    cdef list tests
-    cdef uint64_t negated
-
-    def __init__(self, program, heads):
-        self.program, self.heads = program, heads
-        self.length, self.name_count = len(program.instructions), len(program.names)
-        if max(self.name_count, len(program.descriptions)) > MOST_NAMES:
-            raise ValueError("the pattern has too many nodes")
-        self.code = <Instruction*>reserve(self, &self.code_buffer, self.length * sizeof(Instruction))
+    def __init__(self, program, heads, category=basic_category):
+        cdef int slots = len(program.slots)
+        self.program, self.category, self.flat, self.links = program, category, FlatTree(heads), {}
+        self.tests = [description.test(category) for description in program.descriptions]
+        self.patterns, self.descriptions, self.rows = len(program.entries), len(self.tests), program.rows
+        size = len(program.instructions) * sizeof(Instruction)
+        self.code = <Instruction*>reserve(self, &self.code_buffer, size)
         for position, instruction in enumerate(program.instructions):
             self.code[position] = instruction._asdict()
+        self.entries = <int*>reserve(self, &self.entry_buffer, self.patterns * sizeof(int))
+        for position, entry in enumerate(program.entries):
+            self.entries[position] = entry
         self.registers = <int*>reserve(self, &self.register_buffer, program.registers * sizeof(int))
-        self.links, self.literals, self.bits, self.tests = {}, {}, {}, []
-        for position, description in enumerate(program.descriptions):
-            bit = <uint64_t>1 << <int>position
-            self.negated |= bit if description.negated else 0
-            self.tests += [(test, bit) for test in description.tests]
-            for text in description.literals:
-                self.literals[text] = self.literals.get(text, 0) | bit
+        self.slots = <int*>reserve(self, &self.slot_buffer, 2 * slots * sizeof(int))
+        self.filled = self.slots + slots
+        memset(self.slots, NONE, slots * sizeof(int))
 
     def matches(self, Tree tree not None, Py_ssize_t index):
-        """Each node of the tree that fits the pattern, in preorder."""
-        cdef list found = []
-        cdef int node, name, entry = self.length - 1, description = self.code[entry].description
-        cdef Match match
-        self.flatten(tree)
-        self.failed = <char*>reserve(self, &self.failure_buffer, <size_t>self.size * self.length)
-        memset(self.failed, 0, <size_t>self.size * self.length)
+        """The matches of each pattern in turn, in preorder."""
+        self.load(tree)
+        self.found, self.index = [], index
+        for pattern in range(self.patterns):
+            self.search(pattern)
+        return self.found
+
+    def counts(self, Tree tree not None):
+        """The number of matches of each pattern."""
+        cdef list counts = []
+        self.load(tree)
+        for pattern in range(self.patterns):
+            self.search(pattern)
+            counts.append(self.count)
+        return counts
+
+    cdef int load(self, Tree tree) except -1:
+        cdef size_t labels = len(self.flat.texts), flags
+        if labels > CACHED_LABELS or labels * self.descriptions > CACHED_VERDICTS:
+            self.flat, self.judged_labels = FlatTree(self.flat.heads), 0
+        self.flat.load(tree)
+        flags = <size_t>self.flat.size * self.rows
+        self.flags = <char*>reserve_zeroed(self, &self.flag_buffer, flags)
         self.links.clear()
-        for node in range(self.size):
-            if not self.fits(node, description):
-                continue
-            for name in range(self.name_count):
-                self.named[name] = NONE
-            self.registers[0] = node
-            if self.run(entry):
-                match = Match.__new__(Match)
-                match.node, match.tree, match.index = <object>self.items[node].value, tree, index
-                match.start, match.end, match.names = self.items[node].start, self.items[node].end, {}
-                for name in range(self.name_count):
-                    if self.named[name] != NONE:
-                        match.names[self.program.names[name]] = <object>self.items[self.named[name]].value
-                found.append(match)
-        return found
+        self.found = None
+        return 0
 
-    cdef int flatten(self, Tree tree) except -1:
-        cdef int parent = NONE, node = 0, words = 0
-        cdef object value = tree
-        cdef Item* item
-        cdef Item* above
-        while True:
-            self.items = <Item*>reserve(self, &self.item_buffer, (node + 1) * sizeof(Item))
-            item = self.items + node
-            item[0] = Item(<PyObject*>value, 0, parent, NONE, NONE, UNKNOWN, 0, 0, 0, words, 0)
-            item.descriptions = self.classify(label_of(item)) ^ self.negated
-            if parent != NONE:
-                above = self.items + parent
-                item.previous, above.last_child = above.last_child, node
-                item.place = 0 if item.previous == NONE else self.items[item.previous].place + 1
-            if type(value) is Tree:
-                item.arity = len((<Tree>value).children)
-            else:
-                words += 1
-            parent, node = node, node + 1
-            # Close every node that has had all its children.
-            while item.arity == (0 if item.last_child == NONE else self.items[item.last_child].place + 1):
-                item.after, item.end, parent = node, words, item.parent
-                if parent == NONE:
-                    self.size = node
-                    return 0
-                item = self.items + parent
-            value = (<Tree>item.value).children[
-                0 if item.last_child == NONE else self.items[item.last_child].place + 1
-            ]
+    cdef int judge(self, int label, int description) except -1:
+        cdef size_t width = self.descriptions, labels = len(self.flat.texts), judged = self.judged_labels
+        if label >= self.judged_labels:
+            self.verdicts = <char*>reserve(self, &self.verdict_buffer, labels * width)
+            memset(self.verdicts + judged * width, UNTESTED, (labels - judged) * width)
+            self.judged_labels = labels
+        cdef bint fits = self.tests[description](self.flat.texts[label])
+        self.verdicts[label * width + description] = FITS if fits else FAILS
+        return fits
 
-    cdef inline uint64_t classify(self, label) except? 1:
-        text = label if type(label) is str else str(label)
-        if not self.tests:
-            return self.literals.get(text, 0)
-        bits = self.bits.get(text)
-        if bits is None:
-            bits = self.literals.get(text, 0)
-            for test, bit in self.tests:
-                if test(text):
-                    bits |= bit
-            if len(self.bits) >= CACHED_LABELS:
-                self.bits.clear()
-            self.bits[text] = bits
-        return bits
+    cdef int fits(self, int node, int description) except -1:
+        cdef int label = self.flat.nodes[node].label, verdict = UNTESTED
+        if description == NONE:
+            return True
+        if label < self.judged_labels:
+            verdict = self.verdicts[<size_t>label * self.descriptions + description]
+        return self.judge(label, description) if verdict == UNTESTED else verdict == FITS
 
-    cdef inline bint fits(self, int node, int description) noexcept:
-        return description == NONE or self.items[node].descriptions >> description & 1
+    cdef int first_fit(self, int node, int first, int end) except -2:
+        """The first pattern in a range that the node fits, whose names stay in the slots; or NONE."""
+        cdef int pattern
+        self.empty(0)
+        self.registers[0] = node
+        for pattern in range(first, end):
+            if self.fits(node, self.code[self.entries[pattern]].description):
+                if self.run(self.entries[pattern]):
+                    return pattern
+        return NONE
 
-    # The recursion is as deep as the pattern is long.
+    cdef int search(self, int pattern) except -1:
+        cdef int node, description = self.code[self.entries[pattern]].description
+        self.count = 0
+        for node in range(self.flat.size):
+            if self.fits(node, description):
+                self.first_fit(node, pattern, pattern + 1)
+        return 0
+
+    # The recursion is as deep as the pattern is long. A failure leaves the slots as they were.
     cdef int run(self, int position) except -1:
         if position == NONE:
             return True
         cdef Instruction* step = self.code + position
+        cdef int kept = self.filled_count
         if step.operation == Operation.VISIT:
-            return self.visit(step, self.failed + <size_t>position * self.size)
+            return self.visit(step)
         if step.operation == Operation.EITHER:
             return self.run(step.then) or self.run(step.other)
-        cdef int named[MOST_NAMES]
-        memcpy(named, self.named, self.name_count * sizeof(int))
+        if step.operation == Operation.REPORT:
+            self.count += 1
+            if self.found is not None:
+                self.report()
+            return not step.repeats
+        if step.operation == Operation.MAYBE:
+            self.registers[step.target] = False
+            return self.run(step.other) or (not self.registers[step.target] and self.run(step.then))
+        if step.operation == Operation.MET:
+            self.registers[step.target] = True
+            return self.run(step.then)
         if self.run(step.other) == (step.operation == Operation.ONCE) and self.run(step.then):
             return True
-        memcpy(self.named, named, self.name_count * sizeof(int))
+        self.empty(kept)
         return False
 
-    cdef int visit(self, Instruction* step, char* failed) except -1:
+    cdef int visit(self, Instruction* step) except -1:
         cdef int origin = self.registers[step.source], node = self.reach(step, origin, NONE)
+        cdef int kept = self.filled_count
+        cdef char* failed = NULL
+        if step.failures != NONE:
+            failed = self.flags + <size_t>step.failures * self.flat.size
         while node != NONE:
             tick(&self.work, 1)
-            if (
-                self.fits(node, step.description)
-                and not failed[node]
-                and (step.same_as == NONE or self.named[step.same_as] == node)
-            ):
+            if self.fits(node, step.description) and not (failed and failed[node]):
                 self.registers[step.target] = node
-                if step.name != NONE:
-                    self.named[step.name] = node
-                if self.run(step.then):
+                if self.agrees(step, node) and self.run(step.then):
                     return True
-                if step.name != NONE:
-                    self.named[step.name] = NONE
-                failed[node] = step.remembers
+                self.empty(kept)
+                if failed:
+                    failed[node] = True
             node = self.reach(step, origin, node) if step.repeats else NONE
         return False
 
+    cdef int agrees(self, Instruction* step, int node) except -1:
+        """Checks the node against the names and variables so far, and adds its own."""
+        cdef int label = self.flat.nodes[node].label, other, slot
+        if step.same_as != NONE and self.slots[step.same_as] != node:
+            return False
+        if step.same_label_as != NONE:
+            if self.slots[step.same_label_as] == NONE:
+                return False
+            other = self.flat.nodes[self.slots[step.same_label_as]].label
+            if other != label and not (
+                step.by_category
+                and self.category(self.flat.texts[other]) == self.category(self.flat.texts[label])
+            ):
+                return False
+        if step.captures != NONE:
+            text = self.flat.texts[label]
+            for capture, slot in self.program.captures[step.captures]:
+                regex, by_category = capture.source
+                group = regex.search(self.category(text) if by_category else text)[capture.group]
+                other = NONE if group is None else self.flat.number(group)
+                if self.slots[slot] == NONE and other != NONE:
+                    self.fill(slot, other)
+                elif self.slots[slot] != other:
+                    return False
+        if step.name != NONE:
+            self.fill(step.name, node)
+        return True
+
+    cdef void fill(self, int slot, int value) noexcept:
+        self.slots[slot], self.filled[self.filled_count] = value, slot
+        self.filled_count += 1
+
+    cdef void empty(self, int kept) noexcept:
+        while self.filled_count > kept:
+            self.filled_count -= 1
+            self.slots[self.filled[self.filled_count]] = NONE
+
     cdef int reach(self, Instruction* step, int origin, int last) except -2:
-        """The node that a move from `origin` reaches after `last`, which is NONE at first."""
-        cdef Move move = step.move
-        cdef int node = origin if last == NONE else last, parent = self.items[node].parent
-        cdef Item* items = self.items
-        if move == Move.SELF:
-            return origin
-        if move == Move.CHILDREN:
-            return self.child(origin, 1) if last == NONE else self.next_sister(last)
-        if move == Move.DESCENDANTS:
-            return node + 1 if node + 1 < items[origin].after else NONE
-        if move == Move.NEXT_SISTER:
-            return self.next_sister(node)
-        if move == Move.PREVIOUS_SISTER:
-            return items[node].previous
-        if move == Move.NTH_CHILD:
-            return self.child(node, step.argument)
-        if move == Move.ONLY_CHILD:
-            return node + 1 if items[node].arity == 1 else NONE
-        if move == Move.HEAD_CHILD:
-            return self.head_child(node)
-        if move == Move.HEAD_WORD:
-            while node != NONE and type(<object>items[node].value) is Tree:
-                node = self.head_child(node)
-            return node
-        if move == Move.LINKED:
-            return self.linked(step.argument).get((origin, last), NONE)
-        if move == Move.PROJECTIONS and last == NONE:
-            return origin
-        if move in (Move.ADJACENT_AFTER, Move.AFTER, Move.ADJACENT_BEFORE, Move.BEFORE):
-            return self.neighbour(move, origin, last)
-        if parent == NONE or move == Move.PARENT:
-            return parent
-        if move == Move.SISTERS:
-            node = parent + 1 if last == NONE else self.next_sister(last)
-            return self.next_sister(node) if node == origin else node
-        if move == Move.PARENT_OF_NTH:
-            node = items[node].place + 1 if step.argument > 0 else items[node].place - items[parent].arity
-            return parent if node == step.argument else NONE
-        if move == Move.PARENT_OF_ONLY:
-            return parent if items[parent].arity == 1 else NONE
-        return parent if self.head_child(parent) == node else NONE
-
-    cdef int neighbour(self, Move move, int origin, int last) noexcept:
-        cdef Item* items = self.items
+        cdef FlatNode* nodes = self.flat.nodes
         cdef int node = origin if last == NONE else last
-        if move == Move.BEFORE:
-            node -= 1
-            while node != NONE and items[node].after > origin:
-                node -= 1
-            return node
-        if move == Move.ADJACENT_BEFORE:
-            if last != NONE:
-                return items[last].last_child
-            while items[node].previous == NONE and items[node].parent != NONE:
-                node = items[node].parent
-            return items[node].previous
-        if move == Move.ADJACENT_AFTER and last != NONE:
-            return self.child(last, 1)
-        node = items[origin].after if last == NONE else last + 1
-        return node if node < self.size else NONE
+        if step.move < Move.LINKED:
+            return self.flat.reach(step.move, step.argument, origin, last)
+        if step.move == Move.LINKED:
+            return self.linked(step.argument).get((origin, last), NONE)
+        if step.move >= Move.CHAIN_AFTER:
+            return self.chain_sideways(step, origin, last)
+        cdef bint goes_on = last == NONE or self.fits(last, step.argument)
+        if step.move == Move.CHAIN_UP:
+            return nodes[node].parent if goes_on else NONE
+        node = node + 1 if goes_on else nodes[node].after
+        return node if node < nodes[origin].after else NONE
 
-    cdef inline int next_sister(self, int node) noexcept:
-        cdef int parent = self.items[node].parent
-        return NONE if parent == NONE or self.items[parent].last_child == node else self.items[node].after
-
-    cdef int child(self, int node, int number) noexcept:
-        """The child counted from 1, or from -1 at the end."""
-        cdef int child = node + 1 if number > 0 else self.items[node].last_child
-        if abs(number) > self.items[node].arity:
-            return NONE
-        for _ in range(abs(number) - 1):
-            child = self.items[child].after if number > 0 else self.items[child].previous
-        return child
-
-    cdef int head_child(self, int node) except -2:
-        cdef Item* item = self.items + node
-        cdef int child = self.child(node, 1)
-        cdef list children, labels
-        if item.head_child == UNKNOWN:
-            if item.arity > 1 and item.start < item.end:
-                children, labels = [], []
-                while child != NONE:
-                    if self.items[child].start < self.items[child].end:
-                        children.append(child)
-                        labels.append(label_of(self.items + child))
-                    child = self.next_sister(child)
-                child = children[self.heads.head(label_of(item), labels)]
-            item.head_child = child
-        return item.head_child
+    cdef int chain_sideways(self, Instruction* step, int origin, int last) except -2:
+        """Sweeps away from the origin. Each link of the chain flags its neighbours, which lie further on."""
+        cdef bint forward = step.move == Move.CHAIN_AFTER
+        cdef Move adjacent = Move.ADJACENT_AFTER if forward else Move.ADJACENT_BEFORE
+        cdef char* reached = self.flags + <size_t>step.reached * self.flat.size
+        cdef int node = origin if last == NONE else last, neighbour
+        if last == NONE:
+            memset(reached, 0, self.flat.size)
+        if last == NONE or self.fits(last, step.argument):
+            neighbour = self.flat.neighbour(adjacent, node, NONE)
+            while neighbour != NONE:
+                reached[neighbour] = True
+                neighbour = self.flat.neighbour(adjacent, node, neighbour)
+        while True:
+            node += 1 if forward else -1
+            if not 0 <= node < self.flat.size:
+                return NONE
+            if reached[node]:
+                return node
 
     cdef dict linked(self, int relation):
         """For a word and the last word tried, the next one that it is in this relation with."""
         cdef int node
         if relation not in self.links:
             name, upward = self.program.word_relations[relation]
-            words = [node for node in range(self.size) if type(<object>self.items[node].value) is not Tree]
+            words = [node for node in range(self.flat.size) if self.flat.is_word(node)]
             successors, latest = {}, {}
-            for dependent, head in sorted(set(related(<Tree>self.items[0].value, name, self.heads))):
+            for dependent, head in sorted(set(related(self.flat.tree, name, self.flat.heads))):
                 origin, target = words[dependent if upward else head], words[head if upward else dependent]
                 successors[origin, latest.get(origin, NONE)] = target
                 latest[origin] = target
             self.links[relation] = successors
         return self.links[relation]
+
+    cdef int report(self) except -1:
+        cdef FlatNode* node = self.flat.nodes + self.registers[0]
+        cdef Match match = Match.__new__(Match)
+        cdef int slot
+        match.node, match.tree, match.index = <object>node.value, self.flat.tree, self.index
+        match.start, match.end, match.names = node.start, node.end, {}
+        if self.filled_count:
+            match.captured = {}
+            for name, slot in self.program.slots.items():
+                if self.slots[slot] == NONE:
+                    continue
+                if name.startswith("%"):
+                    match.captured[name[1:]] = self.flat.texts[self.slots[slot]]
+                else:
+                    match.names[name] = <object>self.flat.nodes[self.slots[slot]].value
+        self.found.append(match)
+        return 0

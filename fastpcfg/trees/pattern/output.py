@@ -50,6 +50,8 @@ def _as_json(found: Found) -> Iterator[str]:
             "node": str(match.node),
             "names": {name: str(node) for name, node in match.names.items()},
         }
+        if match.variables:
+            record["variables"] = match.variables
         yield json.dumps(record, ensure_ascii=False)
 
 
