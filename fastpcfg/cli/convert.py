@@ -18,8 +18,7 @@ from fastpcfg.grammar.formats.table import files_of, format_of_name
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.parsing.model_file import is_model_file
 from fastpcfg.trees.brackets import TREE_SUFFIXES, tree_files
-from fastpcfg.trees.conversion import format_for, read_any, write_trees, writer
-from fastpcfg.trees.formats import FORMATS as TREE_FORMATS
+from fastpcfg.trees.conversion import WRITTEN_FORMATS, format_for, read_any, write_trees, writer
 from fastpcfg.trees.heads import HeadRules
 
 
@@ -31,7 +30,7 @@ from fastpcfg.trees.heads import HeadRules
     "--to",
     "--format",
     "target",
-    type=click.Choice([*TREE_FORMATS, *GRAMMAR_FORMATS]),
+    type=click.Choice([*WRITTEN_FORMATS, *GRAMMAR_FORMATS]),
     help="Format to write.  [default: by the output's name, else ptb or pcfg]",
 )
 @click.option(
@@ -74,7 +73,7 @@ def command(
     Examples:
       fastpcfg convert treebank/ --clean -o train.mrg
       fastpcfg convert parsed.mrg --to indented
-      fastpcfg convert treebank/ --clean -o dependencies.conllu
+      fastpcfg convert treebank/ --clean --to ud -o treebank.conllu
       echo "(S (NP I) (VP ran))" | fastpcfg convert -o tree.svg
       fastpcfg convert english.rules -o english.pcfg
     """
@@ -105,7 +104,7 @@ def command(
         else:
             write = writer(target or "ptb", rules)
             sys.stdout.writelines(map(write.lines, trees))
-    elif clean or target in TREE_FORMATS or inputs[0].endswith(TREE_SUFFIXES):
+    elif clean or target in WRITTEN_FORMATS or inputs[0].endswith(TREE_SUFFIXES):
         raise click.UsageError("trees convert to trees, and grammars to grammars; see also `fastpcfg train`")
     elif len(inputs) > 1 or inputs[0] == "-":
         raise click.UsageError("name one grammar file; a lexicon is found beside its rules")

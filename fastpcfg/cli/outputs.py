@@ -22,7 +22,7 @@ _RULE = re.compile(r"""^\S+[ \t]+(?:->|→)[ \t].*['"[]|[ \t]-->[ \t]""", re.MUL
 _TREEBANK_FORMATS = ("ptb", "indented", "json")
 # How a file in each other format of trees starts. A format that looks like any text has no entry.
 _STARTS = {
-    "conllu": r"(#.*\n+)*1(-\d+)?(\t.*){9}",
+    **dict.fromkeys(["conllu", "ud"], r"(#.*\n+)*1(-\d+)?(\t.*){9}"),
     "latex": r"\\begin\{forest\}",
     "svg": r"<svg\b",
 }

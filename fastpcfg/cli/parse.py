@@ -4,6 +4,7 @@ import json
 import math
 import sys
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 import click
@@ -28,6 +29,7 @@ from fastpcfg.parser import Parser, open_model
 from fastpcfg.parsing.model import Model
 from fastpcfg.parsing.options import check_option_names
 from fastpcfg.parsing.parse import Parse
+from fastpcfg.trees import ud
 from fastpcfg.trees.dependencies import to_conllu
 from fastpcfg.trees.formats import FORMATS
 from fastpcfg.trees.heads import HeadRules
@@ -45,7 +47,7 @@ from fastpcfg.trees.heads import HeadRules
 @click.option(
     "--format",
     "format_name",
-    type=click.Choice(["jsonl", *FORMATS]),
+    type=click.Choice(["jsonl", *FORMATS, "ud"]),
     help="How to write trees.  [default: text on a terminal, or else ptb]",
 )
 @click.option("--kbest", type=click.IntRange(1), metavar="N", help="Add the N best trees to jsonl output.")
@@ -127,6 +129,9 @@ def _search_options(model: Model, search: str | None, settings: dict[str, str]) 
 def _writer(format_name: str, kbest: int | None, heads: str) -> Callable[[list[Parse]], str]:
     if format_name == "jsonl":
         return lambda parses: json.dumps(_record(parses, kbest), ensure_ascii=False) + "\n"
+    if format_name == "ud":
+        numbers = count(1)
+        return lambda parses: ud.to_ud(parses[0].tree, next(numbers), parses[0].tokens, parses[0].error)
     if format_name == "conllu":
         rules = HeadRules.load(heads)
         return lambda parses: to_conllu(parses[0].tree, rules, parses[0].tokens)

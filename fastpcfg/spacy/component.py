@@ -11,6 +11,7 @@ from spacy.util import minibatch, raise_error
 
 from fastpcfg.files import StrPath
 from fastpcfg.parser import Parser, load
+from fastpcfg.spacy.annotation import annotate
 from fastpcfg.spacy.attributes import store, words_of
 
 MODEL_FILE = "model"
@@ -19,12 +20,20 @@ ErrorHandler = Callable[[str, Any, list[Doc], Exception], object]
 
 
 class ConstituencyParser:
-    """`model` is a model file or a grammar file, or None for the English model."""
+    """`model` is a model file or a grammar file, or None for the English model.
+
+    With `ud`, tokens get their tags, heads and relations from the trees, as Universal Dependencies.
+    """
 
     def __init__(
-        self, model: str | None = None, search: str | None = None, threads: int = 1, name: str = "fastpcfg"
+        self,
+        model: str | None = None,
+        search: str | None = None,
+        threads: int = 1,
+        name: str = "fastpcfg",
+        ud: bool = False,
     ) -> None:
-        self.model, self.search, self.threads, self.name = model, search, threads, name
+        self.model, self.search, self.threads, self.name, self.ud = model, search, threads, name, ud
         self.error_handler: ErrorHandler = raise_error
 
     def set_error_handler(self, error_handler: ErrorHandler) -> None:
@@ -59,10 +68,15 @@ class ConstituencyParser:
                 yield doc
 
     def _annotate(self, docs: list[Doc]) -> None:
-        sentences = [sentence for doc in docs for sentence in doc.sents]
-        words = list(map(words_of, sentences))
-        for sentence, own, parse in zip(sentences, words, self.parser.parse_many(words, self.threads)):
-            store(sentence, own, parse)
+        sentences = [[(sentence, words_of(sentence)) for sentence in doc.sents] for doc in docs]
+        parses = self.parser.parse_many([words for own in sentences for _, words in own], self.threads)
+        for doc, own in zip(docs, sentences):
+            trees = []
+            for (sentence, words), parse in zip(own, parses):
+                store(sentence, words, parse)
+                trees.append((sentence, parse.tree))
+            if self.ud:
+                annotate(doc, trees)
 
     def to_disk(self, path: StrPath, *, exclude: Any = ()) -> None:
         Path(path).mkdir(parents=True, exist_ok=True)

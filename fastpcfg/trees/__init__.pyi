@@ -11,5 +11,8 @@ from .elementary import derive as derive
 from .formats import FORMATS as FORMATS
 from .heads import ENGLISH as ENGLISH
 from .heads import HeadRules as HeadRules
+from .search import PatternSet as PatternSet
 from .tree import Tree as Tree
 from .tree import fold as fold
+from .ud.converter import universal_dependencies as universal_dependencies
+from .ud.output import to_ud as to_ud

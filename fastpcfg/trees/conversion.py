@@ -4,15 +4,19 @@ import gzip
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from itertools import count
 
 from fastpcfg.errors import TreeError
 from fastpcfg.files import StrPath, replacing
+from fastpcfg.trees import ud
 from fastpcfg.trees.brackets import OnError, Paths, report, tree_files
 from fastpcfg.trees.cleaning import training_trees
 from fastpcfg.trees.formats import FORMATS, Format, conllu_format, scan_any
 from fastpcfg.trees.heads import HeadRules
 from fastpcfg.trees.tree import Tree
 
+# FORMATS take any tree, and `ud` only English ones.
+WRITTEN_FORMATS = (*FORMATS, "ud")
 _BY_SUFFIX = {
     ".json": "json",
     ".jsonl": "json",
@@ -50,6 +54,10 @@ def read_any(
 
 
 def writer(format: str, heads: HeadRules | None) -> Format:
+    """For one of WRITTEN_FORMATS. It serves one file, whose sentences it may number."""
+    if format == "ud":
+        numbers = count(1)
+        return Format(lambda tree: ud.to_ud(tree, next(numbers))[:-2], "", "\n", needs_words=True)
     return conllu_format(heads) if format == "conllu" else FORMATS[format]
 
 

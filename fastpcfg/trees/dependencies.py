@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from fastpcfg.errors import TreeError
+from fastpcfg.trees.conllu import conllu_sentence, field
 from fastpcfg.trees.heads import ENGLISH, HeadRules, is_punctuation
 from fastpcfg.trees.tree import Tree
 
@@ -29,33 +30,25 @@ def dependencies(tree: Tree, heads: HeadRules = ENGLISH) -> list[Dependency]:
     return [Dependency(word, tag, head, labels) for (word, tag), head, labels in zip(words, positions, types)]
 
 
-def _field(value: object) -> str:
-    return " ".join(str(value).split()) or "_"
-
-
 def to_conllu(tree: Tree | None, heads: HeadRules = ENGLISH, tokens: Sequence[Any] = ()) -> str:
     """One CoNLL-U sentence, with the blank line that ends it. Without a tree, `tokens` get no heads.
 
     The format has no sentence without words, so such a one gives no text.
     """
     if tree is None:
-        rows = [(_field(token), "_", "_", "_") for token in tokens]
-    else:
-        rows = [
+        return conllu_sentence([(token, "_", "_", "_", "_") for token in tokens])
+    return conllu_sentence(
+        [
             (
-                _field(link.word),
-                _field(link.tag).replace(" ", "_"),
-                "0" if link.head is None else str(link.head + 1),
-                _field(link.type).replace(" ", "_"),
+                link.word,
+                "_",
+                field(link.tag).replace(" ", "_"),
+                0 if link.head is None else link.head + 1,
+                field(link.type).replace(" ", "_"),
             )
             for link in dependencies(tree, heads)
         ]
-    if not rows:
-        return ""
-    lines = [f"# text = {' '.join(row[0] for row in rows)}\n"]
-    for number, (word, tag, head, relation) in enumerate(rows, 1):
-        lines.append(f"{number}\t{word}\t_\t_\t{tag}\t_\t{head}\t{relation}\t_\t_\n")
-    return "".join(lines) + "\n"
+    )
 
 
 @dataclass

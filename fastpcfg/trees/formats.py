@@ -82,9 +82,8 @@ class Format(NamedTuple):
 
     def lines(self, tree: Tree | None) -> str:
         """The text with its last line end, or nothing if the format has no sentence without words."""
-        if self.needs_words and (tree is None or not tree.leaves()):
-            return ""
-        return f"{self.without_tree if tree is None else self.write(tree)}{self.ending}\n"
+        text = self.without_tree if tree is None else self.write(tree)
+        return "" if self.needs_words and not text else f"{text}{self.ending}\n"
 
 
 def conllu_format(heads: HeadRules | None = None) -> Format:

@@ -177,3 +177,28 @@ def test_a_merge_and_a_split_leave_no_stale_tree(english):
         retokenizer.split(doc[2], ["book", "shops"], heads=[(doc[2], 1), doc[1]])
     with pytest.raises(fastpcfg.FastpcfgError, match="no parse"):
         _ = doc[:]._.parse_string
+
+
+def test_universal_dependencies_fill_spacys_own_attributes(english):
+    text = " The cat  sat on the mat.\n\nDogs bark."
+    plain, doc = english(text), pipeline(ud=True)(text)
+    assert not plain.has_annotation("DEP") and not plain.has_annotation("TAG")
+    assert [(token.text, token.tag_, token.pos_, token.dep_, token.head.text) for token in doc][:6] == [
+        (" ", "_SP", "SPACE", "dep", "The"),
+        ("The", "DT", "DET", "det", "cat"),
+        ("cat", "NN", "NOUN", "nsubj", "sat"),
+        (" ", "_SP", "SPACE", "dep", "cat"),
+        ("sat", "VBD", "VERB", "ROOT", "sat"),
+        ("on", "IN", "ADP", "case", "mat"),
+    ]
+    assert texts(doc.sents) == texts(plain.sents)
+    assert lines(doc) == lines(plain)
+
+
+def test_universal_dependencies_keep_a_sentence_that_has_no_tree(tmp_path):
+    (tmp_path / "g.pcfg").write_text("S -> NNS VBP [1]\nNNS -> 'dogs' [1]\nVBP -> 'bark' [1]")
+    nlp = pipeline(model=str(tmp_path / "g.pcfg"), ud=True)
+    doc, empty, blank = nlp.pipe(["cats purr . dogs bark", "", " \n"])
+    assert [token.pos_ for token in doc] == ["", "", "", "NOUN", "VERB"]
+    assert [bool(sentence._.parse_error) for sentence in doc.sents] == [True, False]
+    assert (len(empty), blank[0].dep_) == (0, "ROOT")
