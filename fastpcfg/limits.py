@@ -17,6 +17,7 @@ LINEAR_TOKENS = 10_000_000  # in place of SENTENCE_TOKENS, for right- and left-l
 RERANKED_TREES = 1_000
 LEXICALIZED_CHART_TOKENS = 250  # a longer sentence gets the tree of the model's plain grammar
 LEXICALIZED_CATEGORIES = 4_000
+EXPANDED_RULES = 30_000_000  # of a low-rank grammar, for its best trees and their entropy
 RANDOM_GRAMMAR_RULES = 5_000_000
 WRAPPING_TOKENS = 100  # in place of SENTENCE_TOKENS, for grammars with wrapping auxiliary trees
 ELEMENTARY_TREE_DEPTH = 100

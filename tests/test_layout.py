@@ -20,7 +20,7 @@ LAYERS = [
     ["training"],
     ["models"],
     ["reranking", "parser"],
-    ["nltk", "spacy"],
+    ["nltk", "spacy", "torch"],
     ["cli", "spacy_factory"],
     ["__main__", ""],
 ]

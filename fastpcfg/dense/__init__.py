@@ -1,7 +1,16 @@
 """A back end for other tools: batches of NumPy arrays in and out."""
 
-from fastpcfg.dense.batches import BestTrees
+from fastpcfg.dense.low_rank import LowRankMarginals, LowRankScores
 from fastpcfg.dense.rules import RuleMarginals, RuleScores
 from fastpcfg.dense.spans import SpanMarginals, SpanScores
+from fastpcfg.dense.trees import TreeBatch
 
-__all__ = ["BestTrees", "RuleMarginals", "RuleScores", "SpanMarginals", "SpanScores"]
+__all__ = [
+    "LowRankMarginals",
+    "LowRankScores",
+    "RuleMarginals",
+    "RuleScores",
+    "SpanMarginals",
+    "SpanScores",
+    "TreeBatch",
+]

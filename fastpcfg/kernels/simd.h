@@ -68,6 +68,53 @@ SIMD_BINARY(F32x16, f32_mul, SIMD_F32_MUL)
 SIMD_BINARY(U16x32, u16_and, SIMD_AND)
 SIMD_BINARY(U16x32, u16_or, SIMD_OR)
 
+/* For the sums of dense scores, which choose no tree: mul_add rounds once where the build can fuse it.
+   to_exponent shifts each lane's lowest bits into its exponent. max keeps a NaN in its second operand. */
+#if defined(__aarch64__) || defined(_M_ARM64)
+#define SIMD_MAX(bits, lanes) vmaxq_f##bits
+#define SIMD_MUL_ADD(bits, lanes, a, b, c) vfmaq_f##bits(c, a, b)
+#define SIMD_SHIFT(bits, lanes, a, by) \
+    vreinterpretq_f##bits##_u##bits(vshlq_n_u##bits(vreinterpretq_u##bits##_f##bits(a), by))
+#else
+#define SIMD_MAX(bits, lanes) SIMD(max_##lanes)
+#if defined(__FMA__) || defined(__AVX512BW__) || (defined(_MSC_VER) && defined(__AVX2__))
+#define SIMD_MUL_ADD(bits, lanes, a, b, c) SIMD(fmadd_##lanes)(a, b, c)
+#else
+#define SIMD_MUL_ADD(bits, lanes, a, b, c) SIMD(add_##lanes)(SIMD(mul_##lanes)(a, b), c)
+#endif
+#if defined(__AVX512BW__)
+#define SIMD_FROM_WHOLE(lanes) _mm512_castsi512_##lanes
+#elif defined(__AVX2__)
+#define SIMD_FROM_WHOLE(lanes) _mm256_castsi256_##lanes
+#else
+#define SIMD_FROM_WHOLE(lanes) _mm_castsi128_##lanes
+#endif
+#define SIMD_SHIFT(bits, lanes, a, by) SIMD_FROM_WHOLE(lanes)(SIMD(slli_epi##bits)(SIMD_WHOLE(cast##lanes)(a), by))
+#endif
+#define SIMD_REAL(Type, bits, lanes, fraction) \
+    SIMD_BINARY(Type, f##bits##_max, SIMD_MAX(bits, lanes)) \
+    static inline Type f##bits##_mul_add(Type a, Type b, Type v) { \
+        SIMD_EACH { v.part[p] = SIMD_MUL_ADD(bits, lanes, a.part[p], b.part[p], v.part[p]); } return v; } \
+    static inline Type f##bits##_to_exponent(Type v) { \
+        SIMD_EACH { v.part[p] = SIMD_SHIFT(bits, lanes, v.part[p], fraction); } return v; }
+SIMD_REAL(F32x16, 32, ps, 23)
+SIMD_REAL(F64x8, 64, pd, 52)
+#if defined(__AVX512BW__)
+static inline float f32_greatest(F32x16 v) { return _mm512_reduce_max_ps(v.part[0]); }
+static inline double f64_greatest(F64x8 v) { return _mm512_reduce_max_pd(v.part[0]); }
+#else
+#define SIMD_GREATEST(Type, Lane, bits, lanes) \
+    static inline Lane f##bits##_greatest(Type v) { \
+        Lane each[sizeof *v.part / sizeof(Lane)]; \
+        SIMD_EACH { v.part[0] = SIMD_MAX(bits, lanes)(v.part[0], v.part[p]); } \
+        memcpy(each, v.part, sizeof each); \
+        for (size_t p = 1; p < sizeof each / sizeof *each; p++) { *each = each[p] > *each ? each[p] : *each; } \
+        return *each; }
+SIMD_GREATEST(F32x16, float, 32, ps)
+SIMD_GREATEST(F64x8, double, 64, pd)
+#endif
+enum { SIMD_ONE_REGISTER = sizeof(((F64x8 *)0)->part[0]) == 64 };
+
 /* Whether no bit is set. */
 static inline int u16_none(U16x32 v) {
 #if defined(__AVX512BW__)
@@ -156,7 +203,7 @@ static inline int simd_level(void) {
 #elif defined(__x86_64__)
 static inline int simd_level(void) {
     return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")
-        && __builtin_cpu_supports("avx512vl") ? 2 : !!__builtin_cpu_supports("avx2");
+        && __builtin_cpu_supports("avx512vl") ? 2 : __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 }
 #else
 static inline int simd_level(void) { return 0; }

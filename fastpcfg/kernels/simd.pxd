@@ -18,6 +18,11 @@ cdef extern from "simd.h" nogil:
     F64x8 f64_add(F64x8, F64x8)
     F64x8 f64_min(F64x8, F64x8)
     F64x8 f64_mul(F64x8, F64x8)
+    F64x8 f64_max(F64x8, F64x8)
+    F64x8 f64_mul_add(F64x8, F64x8, F64x8)
+    F64x8 f64_to_exponent(F64x8)
+    double f64_sum(F64x8)
+    double f64_greatest(F64x8)
 
     ctypedef struct F32x16:
         pass
@@ -27,8 +32,13 @@ cdef extern from "simd.h" nogil:
     F32x16 f32_add(F32x16, F32x16)
     F32x16 f32_min(F32x16, F32x16)
     F32x16 f32_mul(F32x16, F32x16)
+    F32x16 f32_max(F32x16, F32x16)
+    F32x16 f32_mul_add(F32x16, F32x16, F32x16)
+    F32x16 f32_to_exponent(F32x16)
     float f32_sum(F32x16)
+    float f32_greatest(F32x16)
 
+    const bint SIMD_ONE_REGISTER
     int lowest_bit(uint64_t)
     unsigned simd_flush_to_zero()
     void simd_restore(unsigned)

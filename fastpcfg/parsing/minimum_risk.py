@@ -58,7 +58,7 @@ def minimum_risk_tree(best: Tree, chart: Posteriors, threshold: float, tags_ever
 
 def _codes(gains: Floats, chain: Callable[[int, int], list[int]]) -> list[int]:
     """The tree codes of the bracketing with the greatest gain; `chain` gives each span's labels."""
-    _, splits = span_chart.inside(np.ascontiguousarray(gains[:-1, 1:]), False)
+    _, splits = span_chart.best_splits(np.ascontiguousarray(gains[:-1, 1:]))
     codes: list[int] = []
     pending: list[Any] = [(0, len(gains) - 1)]
     while pending:

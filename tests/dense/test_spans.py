@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from scipy.special import logsumexp
@@ -36,6 +38,33 @@ def test_matches_enumeration(spread, masked):
         assert best.scores[index] == pytest.approx(max(weights))
         tree = best.tree(index, "abcd"[:length])
         assert (tree and tree.spans()) == (trees[np.argmax(weights)] if total > -np.inf else None)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("labels", [1, 7, 8, 9, 16, 17, 45])
+def test_any_number_of_labels_acts_as_one_with_their_sum(labels, dtype):
+    random, lengths = np.random.default_rng(labels), [19, 8, 9]
+    scores = random.normal(0, 5, (3, 19, 19, labels)).astype(dtype)
+    scores[0, 2, 5] = scores[1, 1, 3, 1:] = -np.inf
+    sums = logsumexp(scores.astype(float), 3, keepdims=True)
+    found, expected = (SpanScores(array, lengths).marginals() for array in (scores, sums))
+    np.testing.assert_allclose(found.log_partition, expected.log_partition, 1e-6)
+    np.testing.assert_allclose(found.spans, expected.spans * np.exp(scores - sums.clip(-1e9)), atol=1e-6)
+    for label in {0, labels // 2, labels - 1}:
+        for bad in np.nan, np.inf:
+            spoilt = scores.copy()
+            spoilt[2, 1, 4, label] = bad
+            with pytest.raises(FastpcfgError, match=rf"scores\[2, 1, 4, {label}\] is {bad}"):
+                SpanScores(spoilt, lengths).log_partition()
+
+
+@pytest.mark.parametrize("score", [-1e9, -900, 0, 900, 1e100])
+def test_a_long_sentence_counts_its_trees(score):
+    words = 600
+    total, spans = SpanScores(np.full((1, words, words, 1), float(score))).marginals()
+    catalan = math.comb(2 * words - 2, words - 1) // words
+    assert total[0] == pytest.approx(math.log(catalan) + (2 * words - 1) * score, rel=1e-13)
+    assert spans.sum() == pytest.approx(2 * words - 1)
 
 
 def test_a_label_of_none_is_left_out_of_the_tree():
