@@ -78,6 +78,7 @@ class GrammarScores(DenseScores):
         groups = list(self._map(lambda group: summer(group, totals), self._groups()))
 
         def gradients(weights: np.ndarray) -> list[np.ndarray]:
+            weights = self._checked_weights(weights)
             return self._gather(lambda parts, counts: self._count(parts, weights, counts), groups)
 
         return InsidePass(totals, gradients)
@@ -148,9 +149,8 @@ class GrammarScores(DenseScores):
         totals, *counts = self._marginals(with_spans=False)
 
         def gradients(weights: np.ndarray) -> list[np.ndarray]:
-            weighted = [
-                array * weights.astype(self._dtype).reshape(-1, *[1] * (array.ndim - 1)) for array in counts
-            ]
+            factors: np.ndarray = self._checked_weights(weights).astype(self._dtype)
+            weighted = [array * factors.reshape(-1, *[1] * (array.ndim - 1)) for array in counts]
             return [array.sum(0) if shared else array for array, shared in zip(weighted, self._shared)]
 
         return InsidePass(totals, gradients)

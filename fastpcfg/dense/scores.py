@@ -125,6 +125,12 @@ class DenseScores(ABC):
         scores[~table.used.any(-1)] = -np.inf
         return scores
 
+    def _checked_weights(self, values: ArrayLike) -> np.ndarray:
+        weights = np.array(values, float)
+        if weights.shape != (self._batch,):
+            raise batches.wrong_shape("weights", weights, f"({self._batch},), one for each sentence")
+        return weights
+
     def _zeros(self, shape: tuple[int, ...]) -> np.ndarray:
         return np.zeros(shape, self._dtype)
 

@@ -50,7 +50,7 @@ class SpanScores(DenseScores):
 
         def gradients(weights: np.ndarray) -> list[np.ndarray]:
             counts = _on_huge_pages(self._scores.shape, self._dtype)
-            list(self._map(partial(_count, np.ascontiguousarray(weights, float), counts), groups))
+            list(self._map(partial(_count, self._checked_weights(weights), counts), groups))
             return [counts]
 
         return InsidePass(self._totals([sums.totals for sums in groups]), gradients)

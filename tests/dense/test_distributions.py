@@ -154,6 +154,12 @@ def test_empty_batches_and_sentences(kind, shape):
 
 
 @every_kind
+def test_a_gradient_needs_a_weight_for_each_sentence(kind):
+    with pytest.raises(FastpcfgError, match=r"weights has shape \(1,\); expected \(3,\)"):
+        kind(*random_arrays(kind, batch=3)).inside().gradients([1.0])
+
+
+@every_kind
 def test_a_list_that_is_no_tree_has_no_score(kind):
     model = kind(*random_arrays(kind))
     nodes = model.best().nodes

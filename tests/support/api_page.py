@@ -11,8 +11,8 @@ PACKAGES = ["", ".grammar", ".trees", ".text", ".evaluation", ".reranking", ".de
 HEAD = """# API reference
 
 Each package's names, with the first paragraph of each docstring; `help()` has the rest. A name stands
-once, under its shortest path. The adapters have pages of their own: [NLTK](from-nltk.md) and
-[spaCy](spacy.md). `python tests/support/api_page.py` writes this page.
+once, under its shortest path. The adapters have pages of their own: [NLTK](from-nltk.md),
+[spaCy](spacy.md) and [PyTorch](dense.md). `python tests/support/api_page.py` writes this page.
 """
 
 
