@@ -28,7 +28,10 @@ if PLATFORM.startswith("win"):
 else:
     # Without contraction, every instruction set rounds alike and so finds the same trees.
     FLAGS = ["-O0" if QUICK else "-O3", "-ffp-contract=off", "-g" if CHECKED else "-g0"]
-    WIDER_SETS = {"avx2": ["-mavx2", "-mfma"], "avx512": ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]}
+    WIDER_SETS = {
+        "avx2": ["-mavx2", "-mfma"],
+        "avx512": ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"],
+    }
 IS_X86 = PLATFORM.endswith(("x86_64", "amd64")) and "arm64" not in PLATFORM
 INSTRUCTION_SETS = {"baseline": [], **(WIDER_SETS if IS_X86 and not QUICK else {})}
 
