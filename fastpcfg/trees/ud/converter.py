@@ -30,7 +30,7 @@ class UniversalWord(NamedTuple):
 
 
 def universal_dependencies(tree: Tree) -> list[UniversalWord]:
-    """One for each word, in order. Empty elements are no words."""
+    """Each word of a Penn-style English tree, with its tags, head and relation in Universal Dependencies."""
     tagged = tree.pos()
     if not _NOT_WORDS.isdisjoint([tag for _, tag in tagged]):
         tree = Cleaner().words_only(tree) or Tree("")
