@@ -38,6 +38,7 @@ cdef class FlatTree(Scratch):
     cdef object heads
     cdef list texts
     cdef dict numbers
+    cdef set wanted_words
 
     cdef int load(self, Tree tree) except -1
     cdef int number(self, str text) except -1

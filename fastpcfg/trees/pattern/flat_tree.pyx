@@ -9,20 +9,28 @@ from fastpcfg.trees.tree cimport Tree
 
 @cython.final
 cdef class FlatTree(Scratch):
-    """Holds one tree at a time. Labels and words keep their numbers from one tree to the next."""
+    """Holds one tree at a time. Labels and words keep their numbers from one tree to the next.
 
-    def __init__(self, heads):
-        self.heads, self.texts, self.numbers = heads, [], {}
+    With `wanted_words`, all other words that are an only child share number 0, which saves a large table.
+    """
+
+    def __init__(self, heads, set wanted_words=None):
+        self.heads, self.texts, self.numbers, self.wanted_words = heads, [], {}, wanted_words
+        self.number("".join(wanted_words or ()) + " and any other")
 
     cdef int load(self, Tree tree) except -1:
         cdef int parent = NONE, node = 0, words = 0, label
+        cdef bint is_only_word, is_unwanted
         cdef object value = tree
         cdef FlatNode* item
         cdef FlatNode* above
         self.tree = tree
         while True:
             text = (<Tree>value).label if type(value) is Tree else value
-            label = self.number(text if type(text) is str else "%s" % (text,))
+            is_only_word = text is value and self.nodes[parent].arity == 1
+            text = text if type(text) is str else "%s" % (text,)
+            is_unwanted = is_only_word and self.wanted_words is not None and text not in self.wanted_words
+            label = 0 if is_unwanted else self.number(text)
             self.nodes = <FlatNode*>reserve(self, &self.node_buffer, (node + 1) * sizeof(FlatNode))
             item = self.nodes + node
             item[0] = FlatNode(<PyObject*>value, label, parent, NONE, NONE, UNKNOWN, 0, 0, 0, words, 0)

@@ -46,7 +46,8 @@ cdef class Matcher(Scratch):
 
     def __init__(self, program, heads, category=basic_category):
         cdef int slots = len(program.slots)
-        self.program, self.category, self.flat, self.links = program, category, FlatTree(heads), {}
+        self.program, self.category, self.links = program, category, {}
+        self.flat = FlatTree(heads, program.literals())
         self.tests = [description.test(category) for description in program.descriptions]
         self.patterns, self.descriptions, self.rows = len(program.entries), len(self.tests), program.rows
         size = len(program.instructions) * sizeof(Instruction)
@@ -81,7 +82,7 @@ cdef class Matcher(Scratch):
     cdef int load(self, Tree tree) except -1:
         cdef size_t labels = len(self.flat.texts), flags
         if labels > CACHED_LABELS or labels * self.descriptions > CACHED_VERDICTS:
-            self.flat, self.judged_labels = FlatTree(self.flat.heads), 0
+            self.flat, self.judged_labels = FlatTree(self.flat.heads, self.flat.wanted_words), 0
         self.flat.load(tree)
         flags = <size_t>self.flat.size * self.rows
         self.flags = <char*>reserve_zeroed(self, &self.flag_buffer, flags)

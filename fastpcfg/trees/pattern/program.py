@@ -99,6 +99,13 @@ class PatternProgram:
         self.rows = 0  # of one flag for each node of a tree
         self.entries = [self._pattern(pattern, every) for pattern in patterns]
 
+    def literals(self) -> set[str] | None:
+        """All the labels and words that are asked for; or None, if the spelling of others matters too."""
+        choices = [choice for description in self.descriptions for choice in description.choices]
+        plain = [text for text, by_category in choices if isinstance(text, str) and not by_category]
+        compares = any(step.same_label_as != NONE for step in self.instructions)
+        return None if compares or len(plain) < len(choices) else set(plain)
+
     def _pattern(self, root: PatternNode, every: bool) -> int:
         nodes = [root, *_nodes(root.conditions)]
         for node in nodes:
