@@ -1,3 +1,4 @@
+from .documents.sources import read_documents as read_documents
 from .errors import FastpcfgError as FastpcfgError
 from .evaluation.parseval import evaluate as evaluate
 from .grammar.adjoining.grammar import TreeGrammar as TreeGrammar

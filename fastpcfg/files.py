@@ -1,12 +1,13 @@
 """Reading text, and writing files so that a failure loses nothing."""
 
 import errno
+import glob
 import gzip
 import io
 import os
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO
 
@@ -14,9 +15,35 @@ from fastpcfg import limits
 from fastpcfg.errors import FastpcfgError, LimitError
 
 StrPath = str | os.PathLike[str]
+Paths = StrPath | Iterable[StrPath]
 
 # UTF-8, with or without the byte order mark that Windows editors add.
 DEFAULT_ENCODING = "utf-8-sig"
+
+
+def expand_paths(
+    paths: Paths, choose: Callable[[list[str]], list[str]], error: type[FastpcfgError] = FastpcfgError
+) -> list[str]:
+    """The files of each path or pattern, in sorted order. Of a folder's, those that `choose` keeps."""
+
+    def files_under(path: str) -> list[str]:
+        if path == "-" or not os.path.isdir(path):
+            return [path]
+        everything = sorted(glob.glob(os.path.join(glob.escape(path), "**"), recursive=True))
+        if files := [file for file in everything if os.path.isfile(file) and not file.endswith("~")]:
+            return choose(files)
+        raise error(f"{path}: the folder has no files")
+
+    files: list[str] = []
+    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        path = os.fspath(given)
+        if path == "-" or os.path.exists(path):
+            matches = [path]
+        elif not (matches := sorted(glob.glob(path, recursive=True))):
+            raise error(f"{path}: no such file or folder")
+        # A pattern such as ** matches a folder and also what is in it.
+        files += dict.fromkeys(file for match in matches for file in files_under(match))
+    return files
 
 
 def open_bytes(path: StrPath) -> io.BufferedIOBase:

@@ -1,13 +1,13 @@
 import pytest
 
 from fastpcfg import FastpcfgError, Grammar
-from fastpcfg.text.chunks import read_chunks
+from fastpcfg.text.chunks import read_tokenized
 from fastpcfg.trees.brackets import read_trees
 
 READERS = {
     "S -> 'a'\n": Grammar.load,
     "(S (N a))\n": lambda path, encoding: list(read_trees(path, encoding)),
-    "cooks fry rice\n": lambda path, encoding: list(read_chunks(path, encoding)),
+    "cooks fry rice\n": lambda path, encoding: list(read_tokenized(path, encoding)),
 }
 
 

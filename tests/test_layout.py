@@ -15,7 +15,7 @@ LAYERS = [
     ["files", "kernels"],
     ["parallel", "trees"],
     ["grammar", "evaluation", "text", "dense"],
-    ["parsing"],
+    ["parsing", "documents"],
     ["exact", "forest"],
     ["training"],
     ["models"],

@@ -25,9 +25,9 @@ def test_a_line_past_the_limit_is_skipped_to_its_end(tmp_path, monkeypatch, end)
     monkeypatch.setattr(chunks, "CHUNK_BYTES", 8)
     (tmp_path / "lines").write_text("a b\n" + "x " * 50 + end)
     first, error, *rest = (line for lines in chunks.read_tokenized(tmp_path / "lines") for line in lines)
-    assert (first, type(error), rest) == (["a", "b"], LimitError, [["c", "d"]] * ("c" in end))
+    assert (first, isinstance(error, LimitError), rest) == (["a", "b"], True, [["c", "d"]] * ("c" in end))
     with pytest.raises(LimitError):
-        list(chunks.read_chunks(tmp_path / "lines"))
+        list(chunks.whole_lines("lines", chunks.arriving_chunks(tmp_path / "lines")))
 
 
 @pytest.mark.parametrize("command", ["parse --kbest 2", "score --surprisal --count"])
@@ -36,7 +36,7 @@ def test_a_tokenized_line_past_the_limit_costs_only_itself(run, tmp_path, comman
     (tmp_path / "lines").write_text("a\n" + "x" * (limits.LINE_CHARACTERS + (1 << 20)) + "\na\n")
     output = run(*command.split(), "lines", "--tokenized", "-m", "a.pcfg").stdout
     before, long, after = map(json.loads, output.splitlines())
-    assert before == after and not after["error"]
+    assert before["logprob"] == after["logprob"] and not after["error"]
     assert "limit" in long.pop("error") and not any(long.values())
 
 

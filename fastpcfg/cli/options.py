@@ -1,6 +1,7 @@
 """Options and progress bars that several commands share."""
 
 import codecs
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,14 @@ import click
 
 if TYPE_CHECKING:
     from fastpcfg.parallel import Progress
+
+MOST_THREADS = 1024
+
+
+def _usable_cores() -> int:
+    """Those that the process may run on, as `taskset` or a batch system has set them."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MOST_THREADS)
 
 
 def _known_encoding(ctx: click.Context, parameter: click.Parameter, name: str | None) -> str | None:
@@ -42,7 +51,10 @@ heads_option = click.option(
     help="Head rules: english, left, right, or a file.",
 )
 threads_option = click.option(
-    "--threads", type=click.IntRange(1, 1024), default=1, show_default=True, help="Threads to work on."
+    "--threads",
+    type=click.IntRange(1, MOST_THREADS),
+    default=_usable_cores,
+    help="Threads to work on.  [default: one for each core]",
 )
 seed_option = click.option(
     "--seed", type=click.IntRange(0), default=0, show_default=True, help="Random seed."

@@ -3,8 +3,7 @@
 import json
 import math
 import sys
-from collections.abc import Callable
-from itertools import count
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import click
@@ -22,7 +21,9 @@ from fastpcfg.cli.options import (
     typed_setting,
 )
 from fastpcfg.cli.scheduler import cluster_at, scheduler_option
-from fastpcfg.cli.sentence_input import abbreviations_options, arrivals, file_argument, tokenized_option
+from fastpcfg.cli.sentence_input import Reading, SentenceInput, inputs_argument, reading_options
+from fastpcfg.documents.origins import origin_of
+from fastpcfg.documents.passages import Passage, Tokens, answered
 from fastpcfg.errors import FastpcfgError
 from fastpcfg.exact.searches.table import SEARCHES
 from fastpcfg.parser import Parser, open_model
@@ -30,16 +31,18 @@ from fastpcfg.parsing.model import Model
 from fastpcfg.parsing.options import check_option_names
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.trees import ud
+from fastpcfg.trees.conllu import Origin
 from fastpcfg.trees.dependencies import to_conllu
 from fastpcfg.trees.formats import FORMATS
 from fastpcfg.trees.heads import HeadRules
 
+Writer = Callable[[list[Parse], Passage], str]
+
 
 @click.command()
-@file_argument
+@inputs_argument
 @model_option
-@tokenized_option
-@abbreviations_options
+@reading_options
 @click.option(
     "--search", type=click.Choice(list(SEARCHES)), help="How to search.  [default: the model's own]"
 )
@@ -59,10 +62,9 @@ from fastpcfg.trees.heads import HeadRules
 @model_encoding_option
 @start_option
 def command(
-    file: str,
+    inputs: tuple[str, ...],
     model: str | None,
-    tokenized: bool,
-    abbreviations: list[str],
+    reading: Reading,
     search: str | None,
     settings: dict[str, str],
     format_name: str | None,
@@ -77,13 +79,15 @@ def command(
 ) -> None:
     """Write the best tree of each sentence.
 
-    FILE, or else standard input, is running text unless --tokenized is given. A sentence without a
-    tree is written as (()), with the reason on standard error, and does not change the exit code.
+    Files, folders and patterns, or else standard input, hold running text unless --tokenized is given. A
+    sentence without a tree is written as (()), with the reason on standard error, and does not change the
+    exit code.
 
     \b
     Examples:
       echo "The cat sat on the mat." | fastpcfg parse
-      fastpcfg parse book.txt --threads 4 --format jsonl > book.jsonl
+      fastpcfg parse essays/ --format jsonl > essays.jsonl
+      fastpcfg parse posts.csv --text-column body --id-column id --format ud
       fastpcfg parse sentences.tok --tokenized -m toy.pcfg
       fastpcfg parse book.txt -m markov.model --search beam --option width=20
     """
@@ -93,20 +97,21 @@ def command(
     opened = open_model(model, model_encoding, start)
     parser = Parser(opened, search, features=features, **_search_options(opened, search, settings))
     write = _writer(format_name, kbest, heads)
-    done, advise = 0, not tokenized and parser.model.kind == "grammar"
+    source = SentenceInput(inputs, reading)
+    done, advise = 0, not reading.tokenized and parser.model.kind == "grammar"
     with cluster_at(scheduler) as executor, progress_bar(unless=sys.stdout.isatty()) as progress:
-        for sentences, offsets in arrivals(file, tokenized, encoding, abbreviations):
-            lists = (
-                parser.kbest_many(sentences, kbest, threads, executor)
-                if kbest
-                else ([parse] for parse in parser.parse_many(sentences, threads, executor))
-            )
-            for index, parses in enumerate(lists):
+
+        def lists(sentences: Iterator[Tokens]) -> Iterable[list[Parse]]:
+            if kbest:
+                return parser.kbest_many(sentences, kbest, threads, executor)
+            return ([parse] for parse in parser.parse_many(sentences, threads, executor))
+
+        for run in source.runs():
+            for parses, passage in answered(run, lists):
                 done, parse = done + 1, parses[0]
-                parse.offsets = offsets[index] if offsets and parse.tokens else None
-                sys.stdout.write(write(parses))
+                sys.stdout.write(write(parses, passage))
                 if parse.error and format_name != "jsonl":
-                    click.echo(f"{'line' if tokenized else 'sentence'} {done}: {parse.error}", err=True)
+                    source.show_error(passage, parse.error)
                     if advise and parse.tokens:
                         click.echo(
                             "The input is read as English text; for one sentence a line, add --tokenized",
@@ -126,23 +131,37 @@ def _search_options(model: Model, search: str | None, settings: dict[str, str]) 
     return {name: typed_setting(name, value, types[name]) for name, value in settings.items()}
 
 
-def _writer(format_name: str, kbest: int | None, heads: str) -> Callable[[list[Parse]], str]:
+def _writer(format_name: str, kbest: int | None, heads: str) -> Writer:
     if format_name == "jsonl":
-        return lambda parses: json.dumps(_record(parses, kbest), ensure_ascii=False) + "\n"
+        return lambda parses, passage: json.dumps(_record(parses, passage, kbest), ensure_ascii=False) + "\n"
     if format_name == "ud":
-        numbers = count(1)
-        return lambda parses: ud.to_ud(parses[0].tree, next(numbers), parses[0].tokens, parses[0].error)
+        return _conllu_writer(
+            lambda parse, origin: ud.to_ud(parse.tree, tokens=parse.tokens, error=parse.error, origin=origin)
+        )
     if format_name == "conllu":
         rules = HeadRules.load(heads)
-        return lambda parses: to_conllu(parses[0].tree, rules, parses[0].tokens)
-    return lambda parses: FORMATS[format_name](parses[0].tree) + "\n"
+        return _conllu_writer(lambda parse, origin: to_conllu(parse.tree, rules, parse.tokens, origin))
+    return lambda parses, passage: FORMATS[format_name](parses[0].tree) + "\n"
 
 
-def _record(parses: list[Parse], kbest: int | None) -> dict[str, Any]:
+def _conllu_writer(sentence: Callable[[Parse, Origin], str]) -> Writer:
+    """A sentence without words gives no text, so the next may have to open the document."""
+    is_open = False
+
+    def write(parses: list[Parse], passage: Passage) -> str:
+        nonlocal is_open
+        is_open = is_open and passage.number > 1
+        text = sentence(parses[0], origin_of(passage, opens_document=not is_open))
+        is_open = is_open or bool(text)
+        return text
+
+    return write
+
+
+def _record(parses: list[Parse], passage: Passage, kbest: int | None) -> dict[str, Any]:
     parse = parses[0]
     record = {"tokens": parse.tokens, **scored(parse), "error": parse.error, "items": parse.items}
-    if parse.offsets:
-        record["offsets"] = parse.offsets
+    record |= passage.place()
     if parse.derivation:
         record["derivation"] = str(parse.derivation)
     if kbest:

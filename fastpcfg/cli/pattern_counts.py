@@ -16,7 +16,7 @@ FIRST_COLUMN, LAST_COLUMN = "document", "skipped"
 
 
 def write_counts(
-    patterns: PatternSet, documents: Iterable[tuple[str, Iterable[Tree | None]]], format_name: str
+    patterns: PatternSet, documents: Iterable[tuple[object, Iterable[Tree | None]]], format_name: str
 ) -> None:
     """A row for each document, as soon as it ends. None is a sentence that could not be searched."""
     if taken := {FIRST_COLUMN, LAST_COLUMN} & set(patterns.names):
@@ -29,7 +29,7 @@ def write_counts(
         if format_name == "jsonl":
             print(json.dumps({FIRST_COLUMN: name, **counts, LAST_COLUMN: skipped}, ensure_ascii=False))
         else:
-            table.writerow([text_cell(name), *counts.values(), skipped])
+            table.writerow([text_cell(str(name)), *counts.values(), skipped])
 
 
 def _count(patterns: PatternSet, trees: Iterable[Tree | None]) -> tuple[dict[str, int], int]:

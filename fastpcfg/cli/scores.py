@@ -18,10 +18,14 @@ from fastpcfg.parsing.language_model import LanguageModel, perplexity, why_impos
 from fastpcfg.parsing.model import Model
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.parsing.sentence import Sentence
+from fastpcfg.parsing.surprisal_parts import SurprisalParts
 from fastpcfg.trees.brackets import check_most_are_read, costs_a_tree
 from fastpcfg.trees.cleaner import Cleaner
 from fastpcfg.trees.formats import scan_any
 from fastpcfg.trees.tree import Tree, escape, fold
+
+# Surprisal and counts take a sentence at a time, so small batches cost nothing, and rows come sooner.
+SLOW_BATCH = 4
 
 
 @dataclass(slots=True)
@@ -34,6 +38,7 @@ class Score:
     unknown: list[bool] | None = None
     parses: int | float | None = None
     error: str | None = None
+    parts: SurprisalParts | None = None
 
 
 @contextmanager
@@ -47,28 +52,36 @@ def _noting_faults(score: Score) -> Iterator[None]:
 
 
 def score_sentences(
-    model: Model, sentences: Iterable[Any], surprisal: bool, count: bool, threads: int = 1
+    model: Model,
+    sentences: Iterable[Any],
+    surprisal: bool,
+    count: bool,
+    threads: int = 1,
+    parts: bool = False,
 ) -> Iterator[Score]:
     if not surprisal:
         # A kind that cannot answer says so once, and not for each sentence.
         model.abilities.check(Answer.SENTENCE_PROBABILITY)
     if count:
         model.abilities.check(Answer.COUNT)
-    job = partial(_score_batch, model.decoder(), model.language_model if surprisal else None, count)
-    return (
-        score for batch in ordered_map(job, batches(model, sentences, threads), threads) for score in batch
-    )
+    job = partial(_score_batch, model.decoder(), model.language_model if surprisal else None, count, parts)
+    jobs = batches(model, sentences, threads, SLOW_BATCH if surprisal or count else Decoder.batch_sentences)
+    return (score for batch in ordered_map(job, jobs, threads) for score in batch)
 
 
 def _score_batch(
-    decoder: Decoder, language_model: LanguageModel | None, count: bool, batch: list[Sentence | Parse]
+    decoder: Decoder,
+    language_model: LanguageModel | None,
+    count: bool,
+    parts: bool,
+    batch: list[Sentence | Parse],
 ) -> list[Score]:
     scores = [Score(item.tokens, error=item.error if isinstance(item, Parse) else None) for item in batch]
     if language_model:
         for score in scores:
             if score.tokens or score.error in (None, EMPTY):
                 with _noting_faults(score):
-                    _add_surprisal(score, language_model)
+                    _add_surprisal(score, language_model, parts)
     else:
         for score, item, total in zip(scores, batch, run_batch(decoder.logprobs, batch)):
             if isinstance(total, Parse):
@@ -87,8 +100,9 @@ def _score_batch(
     return scores
 
 
-def _add_surprisal(score: Score, language_model: LanguageModel) -> None:
-    score.surprisal = language_model.surprisal(score.tokens)
+def _add_surprisal(score: Score, language_model: LanguageModel, parts: bool) -> None:
+    score.parts = language_model.surprisal_parts(score.tokens) if parts else None
+    score.surprisal = score.parts.surprisal if score.parts else language_model.surprisal(score.tokens)
     score.unknown = language_model.unknown_words(score.tokens)
     score.logprob = language_model.log_partition - math.fsum(score.surprisal) * math.log(2)
     if score.logprob == -math.inf:

@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain, takewhile
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,8 +18,9 @@ from fastpcfg.cli.options import (
     threads_option,
 )
 from fastpcfg.cli.pattern_counts import TABLE_FORMATS, write_counts
-from fastpcfg.cli.sentence_input import abbreviations_options, arrivals, tokenized_option
+from fastpcfg.cli.sentence_input import Reading, SentenceInput, reading_options
 from fastpcfg.cli.tree_input import show_flaw
+from fastpcfg.documents.passages import Passage, answered
 from fastpcfg.errors import FastpcfgError, TreeError
 from fastpcfg.files import name_of
 from fastpcfg.trees.brackets import check_most_are_read, costs_a_tree, tree_files
@@ -31,10 +34,11 @@ from fastpcfg.trees.tree import Tree
 
 if TYPE_CHECKING:
     from fastpcfg.parser import Parser
+    from fastpcfg.parsing.parse import Parse
 
-# A line or sentence number, with a tree, or None for a sentence that cannot be searched.
-Sentences = Iterator[tuple[int, Tree | None]]
-Documents = Iterable[tuple[str, Sentences]]
+# A line number or a passage of text, with its tree, or None for a sentence that cannot be searched.
+Sentences = Iterator[tuple[int | Passage, Tree | None]]
+Documents = Iterable[tuple[Any, Sentences]]
 
 MATCH_FORMATS = (*WRITERS, "count")
 
@@ -56,8 +60,7 @@ MATCH_FORMATS = (*WRITERS, "count")
 @click.option("--every", is_flag=True, help="Report a node once for each way in which it fits.")
 @click.option("--clean", is_flag=True, help="Remove empty elements and function tags first.")
 @click.option("--text", is_flag=True, help="The input is running text, to be parsed first.")
-@tokenized_option
-@abbreviations_options
+@reading_options
 @model_option
 @heads_option
 @feature_option
@@ -72,8 +75,7 @@ def command(
     every: bool,
     clean: bool,
     text: bool,
-    tokenized: bool,
-    abbreviations: list[str],
+    reading: Reading,
     model: str | None,
     heads: str,
     features: dict[str, Any],
@@ -84,8 +86,8 @@ def command(
 ) -> None:
     """Find the nodes of trees that fit a Tregex pattern.
 
-    INPUT is files, folders or standard input. It holds trees, or with --text, --tokenized or -m,
-    sentences to parse.
+    INPUT is files, folders or standard input. It holds trees, or with --text, --tokenized, --lines,
+    --text-column or -m, sentences to parse.
 
     \b
     A < B   A is the parent of B    A . B   A is directly before B
@@ -111,13 +113,12 @@ def command(
     rules = HeadRules.load(heads, encoding)
 
     def documents(inputs: tuple[str, ...]) -> Documents:
-        files = tree_files(inputs or "-", show_flaw)
-        if not (text or tokenized or model or start):
-            return _read(files, clean, encoding)
+        if not (text or reading.is_asked_for or model or start):
+            return _read(tree_files(inputs or "-", show_flaw), clean, encoding)
         from fastpcfg.parser import load
 
         parser = load(model, encoding=model_encoding, start=start, features=features)
-        return ((file, _parsed(file, parser, tokenized, abbreviations, threads, encoding)) for file in files)
+        return _parsed(SentenceInput(inputs, reading), parser, threads)
 
     if pattern_file:
         patterns = PatternSet.load(pattern_file, rules, every=every)
@@ -128,13 +129,15 @@ def command(
 
 
 def _write_matches(compiled: Matcher, documents: Documents, format_name: str) -> None:
-    found = ((name, line, tree) for name, sentences in documents for line, tree in sentences if tree)
+    found = ((name, place, tree) for name, sentences in documents for place, tree in sentences if tree)
     if format_name == "count":
         click.echo(sum(compiled.counts(tree)[0] for _, _, tree in found))
         return
-    for index, (name, line, tree) in enumerate(found):
+    for index, (name, place, tree) in enumerate(found):
         if matches := compiled.matches(tree, index):
-            sys.stdout.writelines(f"{row}\n" for row in WRITERS[format_name](Found(name, line, matches)))
+            line, written = (place, None) if isinstance(place, int) else (place.number, place)
+            rows = WRITERS[format_name](Found(name, line, matches, written))
+            sys.stdout.writelines(f"{row}\n" for row in rows)
 
 
 def _show_skipped(file: str, line: int, cause: object) -> None:
@@ -166,20 +169,19 @@ def _read(files: list[str], clean: bool, encoding: str | None) -> Documents:
     check_most_are_read(read, skipped)
 
 
-def _parsed(
-    file: str,
-    parser: "Parser",
-    tokenized: bool,
-    abbreviations: list[str],
-    threads: int,
-    encoding: str | None,
-) -> Sentences:
-    number = 0
-    for sentences, _ in arrivals(file, tokenized, encoding, abbreviations):
-        for parse, given in zip(parser.parse_many(sentences, threads), sentences):
-            number += 1
-            if parse.tokens or isinstance(given, FastpcfgError):
+def _parsed(source: SentenceInput, parser: "Parser", threads: int) -> Documents:
+    def parses() -> Iterator[tuple["Parse", Passage]]:
+        for run in source.runs(marks_ends=True):
+            yield from answered(run, partial(parser.parse_many, threads=threads))
+            sys.stdout.flush()
+
+    def sentences(pairs: Iterable[tuple["Parse", Passage]]) -> Sentences:
+        for parse, passage in takewhile(lambda pair: pair[1].number, pairs):
+            if parse.tokens or isinstance(passage.tokens, FastpcfgError):
                 if parse.tree is None:
-                    _show_skipped(file, number, parse.error)
-                yield number, parse.tree
-        sys.stdout.flush()
+                    _show_skipped(str(passage.document), passage.number, parse.error)
+                yield passage, parse.tree
+
+    pairs = parses()
+    for first in pairs:
+        yield first[1].document, sentences(chain([first], pairs))

@@ -1,74 +1,116 @@
-"""The sentences that `parse`, `score` and `em` read."""
+"""The documents and sentences that `parse`, `score` and `search` read."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import wraps
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial, wraps
+from typing import Any
 
 import click
 
-from fastpcfg import text
+from fastpcfg.documents.passages import (
+    Divide,
+    Passage,
+    passages,
+    running_sentences,
+    runs,
+    tokenized_sentences,
+)
+from fastpcfg.documents.sources import FileLayout
 from fastpcfg.errors import FastpcfgError
 from fastpcfg.files import read_text
-from fastpcfg.text.chunks import read_chunks, read_tokenized
+from fastpcfg.text.chunks import Lull
 
 _TREE_START = re.compile(r"\((?:ROOT|TOP|S1?)?\([A-Z]")
 
-file_argument = click.argument("file", default="-")
-tokenized_option = click.option(
-    "--tokenized", is_flag=True, help="One sentence a line, with spaces between its tokens."
-)
+inputs_argument = click.argument("inputs", nargs=-1, metavar="[FILE_OR_FOLDER]...")
 
 
-def abbreviations_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives the command `abbreviations`: those named one by one, and those of a file."""
+@dataclass(frozen=True)
+class Reading:
+    """What the options say about the input."""
 
+    layout: FileLayout
+    tokenized: bool
+    abbreviations: Sequence[str]
+
+    @property
+    def is_asked_for(self) -> bool:
+        return bool(self.tokenized or self.layout.lines or self.layout.text_column)
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives the command `reading`. It must have the option `encoding` too."""
+
+    @click.option("--tokenized", is_flag=True, help="One sentence a line, with spaces between its tokens.")
+    @click.option("--lines", is_flag=True, help="Each line is a document.")
+    @click.option(
+        "--text-column",
+        metavar="NAME",
+        help="Each row of CSV, TSV or JSON lines is a document, with this text.",
+    )
+    @click.option("--id-column", metavar="NAME", help="The column that names each of those documents.")
     @click.option(
         "--abbreviation", "named", multiple=True, metavar="WORD", help="An abbreviation of your own."
     )
     @click.option("--abbreviations", "listed", metavar="FILE", help="A file of them, one a line.")
     @wraps(command)
-    def with_abbreviations(named: tuple[str, ...], listed: str | None, **options: Any) -> None:
+    def with_reading(
+        tokenized: bool,
+        lines: bool,
+        text_column: str | None,
+        id_column: str | None,
+        named: tuple[str, ...],
+        listed: str | None,
+        **options: Any,
+    ) -> None:
+        try:
+            layout = FileLayout(lines, text_column, id_column, options["encoding"])
+        except FastpcfgError as error:
+            raise click.UsageError(f"{error}; see --lines, --text-column and --id-column") from None
         from_file = read_text(listed, options["encoding"]).split() if listed else []
-        command(abbreviations=[*named, *from_file], **options)
+        command(reading=Reading(layout, tokenized, [*named, *from_file]), **options)
 
-    return with_abbreviations
-
-
-class Arrival(NamedTuple):
-    """The sentences that can be answered now. For running text, also where each token lies."""
-
-    sentences: Sequence[list[str] | FastpcfgError]
-    offsets: list[list[tuple[int, int]]] | None
+    return with_reading
 
 
-def arrivals(
-    file: str, tokenized: bool, encoding: str | None, abbreviations: Sequence[str] = ()
-) -> Iterator[Arrival]:
-    """Warns if the input starts as a treebank does, since its brackets and labels would pass for words."""
-    first = None
-    for arrival in _arrivals(file, tokenized, encoding, abbreviations):
-        if not first:
-            first = next(filter(None, arrival.sentences), None)
-            if isinstance(first, list) and _TREE_START.match("".join(first[:4])):
-                click.echo(
-                    "Warning: this input looks like trees, but is read as sentences. "
-                    "`fastpcfg convert --clean --to tokens` gives a treebank's words",
-                    err=True,
-                )
-        yield arrival
+class SentenceInput:
+    """The sentences of the files, folders and patterns given, or else of standard input."""
+
+    def __init__(self, inputs: Sequence[str], reading: Reading) -> None:
+        self.reading, self.files = reading, reading.layout.files(inputs or "-")
+
+    def stream(self, marks_ends: bool = False) -> Iterator[Passage | Lull]:
+        reading = self.reading
+        divide: Divide = partial(running_sentences, abbreviations=reading.abbreviations)
+        documents = reading.layout.documents(self.files, is_prose=not reading.tokenized)
+        return passages(documents, tokenized_sentences if reading.tokenized else divide, marks_ends)
+
+    def runs(self, marks_ends: bool = False) -> Iterator[Iterator[Passage]]:
+        """Answer each, and flush, before asking for the next."""
+        return runs(_warning_of_trees(self.stream(marks_ends)))
+
+    def show_error(self, passage: Passage, error: str) -> None:
+        document = f"{passage.document}, " if self._has_many_documents else ""
+        unit = "line" if self.reading.tokenized else "sentence"
+        click.echo(f"{document}{unit} {passage.number}: {error}", err=True)
+
+    @cached_property
+    def _has_many_documents(self) -> bool:
+        return bool(len(self.files) > 1 or self.reading.layout.lines or self.reading.layout.text_column)
 
 
-def _arrivals(
-    file: str, tokenized: bool, encoding: str | None, abbreviations: Sequence[str] = ()
-) -> Iterator[Arrival]:
-    if tokenized:
-        return (Arrival(lines, None) for lines in read_tokenized(file, encoding))
-    return (
-        Arrival(
-            list(map(text.words_of, sentences)),
-            [[token[1:] for token in sentence] for sentence in sentences],
-        )
-        for sentences in text.stream(read_chunks(file, encoding), abbreviations)
-        if sentences
-    )
+def _warning_of_trees(stream: Iterable[Passage | Lull]) -> Iterator[Passage | Lull]:
+    """If the input starts as a treebank does, since its brackets and labels would pass for words."""
+    stream = iter(stream)
+    for first in stream:
+        tokens = first.tokens if isinstance(first, Passage) else None
+        if isinstance(tokens, list) and _TREE_START.match("".join(tokens[:4])):
+            click.echo(
+                "Warning: this input looks like trees, but is read as sentences. "
+                "`fastpcfg convert --clean --to tokens` gives a treebank's words",
+                err=True,
+            )
+        yield first
+        if tokens:
+            yield from stream

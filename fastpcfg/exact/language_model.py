@@ -9,6 +9,7 @@ import numpy as np
 from fastpcfg.arrays import Floats, Ints, ints, owners
 from fastpcfg.errors import DivergenceError
 from fastpcfg.exact import cells, prefixes
+from fastpcfg.exact.emitter import RuleEmitter
 from fastpcfg.exact.engine import Engine
 from fastpcfg.exact.prediction import build_prediction
 from fastpcfg.grammar.analysis.partition import reweighted, useful_partition
@@ -17,6 +18,7 @@ from fastpcfg.kernels.inputs import Batch
 from fastpcfg.parsing.batches import too_many_tokens
 from fastpcfg.parsing.language_model import LanguageModel
 from fastpcfg.parsing.sentence import Sentence, Word
+from fastpcfg.parsing.surprisal_parts import Emitter
 from fastpcfg.parsing.word_classes import WordClasses
 
 
@@ -40,7 +42,19 @@ class GrammarLanguageModel(LanguageModel):
         return list(self._engine.lexicon.terminals(tokens))
 
     def _costs(self, terminals: Sequence[int], goes_on: bool) -> tuple[Floats, Floats | None]:
-        leaves = np.zeros(len(self._engine.network.leaves)) if goes_on else None
+        leaves = np.zeros((1, len(self._engine.network.leaves))) if goes_on else None
+        costs = self._chart_costs(terminals, leaves)
+        return costs, None if leaves is None or costs[-2] == math.inf else self._emitted(leaves[0])
+
+    def _costs_and_leaves(self, terminals: Sequence[int]) -> tuple[Floats, Floats]:
+        leaves = np.zeros((len(terminals) + 1, len(self._engine.network.leaves)))
+        return self._chart_costs(terminals, leaves), leaves[:, : len(self._emitter.tags)]
+
+    @cached_property
+    def _emitter(self) -> Emitter:
+        return RuleEmitter(self._engine.lexicon)
+
+    def _chart_costs(self, terminals: Sequence[int], leaves: Floats | None) -> Floats:
         batch, least_costs = self._encode(ints(terminals))
         sums, length = self._engine.sums, batch.length(0)
         # Unless the network is mirrored, left children are among the few nodes that every chart keeps.
@@ -52,7 +66,7 @@ class GrammarLanguageModel(LanguageModel):
             costs = np.append(costs[:-1], np.full(len(terminals) - length + 1, math.inf))
         elif not terminals and self._engine.derives_empty:
             costs[-1] = max(0.0, -self._engine.expectations.empty_logprob)
-        return costs, None if leaves is None or costs[-2] == math.inf else self._emitted(leaves)
+        return costs
 
     def _encode(self, terminals: Ints) -> tuple[Batch, float]:
         """The words before the first that the grammar lacks, and the sum of their cheapest entries."""

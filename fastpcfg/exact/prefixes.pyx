@@ -88,6 +88,11 @@ cdef class Predictor:
                 goals[node] = scaled_normal(goals[node])
                 follow(goals, goals[node], self.steps + self.first_step[node], self.steps + self.first_step[node + 1])
 
+    cdef void read_leaves(self, const Scaled* goals, double* leaves) noexcept nogil:
+        cdef int leaf
+        for leaf in range(self.n_leaves):
+            leaves[leaf] = scaled_value(goals[self.leaf_goal[leaf]])
+
     cdef Scaled scan(self, const Scaled* goals, const Words* words, int position) noexcept nogil:
         cdef Scaled total = Scaled(0, 0), goal
         cdef int entry
@@ -153,22 +158,26 @@ def may_have_underflowed(ChartReader chart):
     return chart.values.storage != ITEMS and chart.values.storage != LINEAR
 
 
-def forward(Predictor predictor, ChartReader chart, double[::1] leaves=None):
+def forward(Predictor predictor, ChartReader chart, double[:, ::1] leaves=None):
     """The cost of each prefix, from the empty one on, and then that of the whole sentence.
 
-    Without words, there is no chart. `leaves` is filled with the probability of each at the next word.
+    Without words, there is no chart. `leaves` is filled with the probability of each at the next word: in
+    one row after the last word, or in a row for each prefix.
     """
-    cdef int length = 0 if chart is None else chart.words.length, position, leaf
+    cdef int length = 0 if chart is None else chart.words.length, position
     costs, goal_array = np.full(length + 2, np.inf), np.zeros(predictor.size * sizeof(Scaled), np.uint8)
     cdef double* prefix_cost = <double*>double_pointer(costs)
     cdef Scaled* goals = <Scaled*>any_pointer(goal_array)
     cdef Waiting waiting = Waiting()
     cdef double cost
     cdef bint looks_ahead = leaves is not None
+    cdef bint every_prefix = looks_ahead and leaves.shape[0] > 1
     prefix_cost[0], goals[predictor.start] = 0, Scaled(1, 0)
     with nogil:
         for position in range(length):
             predictor.predict(goals)
+            if every_prefix:
+                predictor.read_leaves(goals, &leaves[position, 0])
             # Rounding must not make a prefix likelier than a shorter one.
             cost = max(0.0, scaled_cost(predictor.scan(goals, &chart.words, position)))
             prefix_cost[position + 1] = prefix_cost[position] + cost
@@ -180,6 +189,5 @@ def forward(Predictor predictor, ChartReader chart, double[::1] leaves=None):
             prefix_cost[length + 1] = max(prefix_cost[length], cost_of(&chart.values, predictor.root, 0, length))
         if looks_ahead and prefix_cost[length] < INFINITY:
             predictor.predict(goals)
-            for leaf in range(predictor.n_leaves):
-                leaves[leaf] = scaled_value(goals[predictor.leaf_goal[leaf]])
+            predictor.read_leaves(goals, &leaves[length if every_prefix else 0, 0])
     return costs

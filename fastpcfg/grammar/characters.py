@@ -117,6 +117,19 @@ class Alphabet(dict[Hashable, int]):
         self.first = offsets_of(np.concatenate(sizes))
         self._edges = edges.tolist()
 
+    @property
+    def sizes(self) -> Ints:
+        """How many tokens have each row."""
+        own = np.zeros(self._unknown + 1, int)
+        own[
+            [
+                row
+                for token, row in list(self.items())
+                if row < self._unknown and type(token) is not CharacterClass
+            ]
+        ] = 1
+        return ints(np.concatenate((own, np.diff(self._edges), [0])))
+
     def __missing__(self, token: Hashable) -> int:
         if not is_character(token):
             return self._unknown

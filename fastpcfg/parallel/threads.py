@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fastpcfg.errors import FastpcfgError
@@ -34,8 +35,15 @@ def ordered_map(function: Callable[[Job], Result], jobs: Iterable[Job], threads:
 
 
 def _on_threads(function: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
+    jobs = iter(jobs)
+    first = list(islice(jobs, 2))
+    if len(first) < 2:  # and so one sentence does not wait for the import
+        yield from map(function, first)
+        return
     from concurrent.futures import ThreadPoolExecutor
 
+    jobs = chain(iter(first), jobs)
+    del first  # a job can be large
     stop = threading.Event()
     with ThreadPoolExecutor(threads, initializer=obey, initargs=(stop,)) as pool:
         try:

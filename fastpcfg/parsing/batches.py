@@ -57,13 +57,13 @@ def batches(
 ) -> Iterator[list[Sentence | Parse]]:
     """Checked sentences, and a failed Parse in the place of each that is refused.
 
-    A stream's batches start small, so that the first answer needs only the first sentence.
+    A stream's batches start small, so that the first answer needs only the first sentence, and stay a
+    small part of what has come, so that threads end together.
     """
     if isinstance(sentences, str | bytes):
         raise FastpcfgError("expected sentences, not a string: use parse_text for running text")
-    size = 1
-    if isinstance(sentences, Sequence):
-        size = min(most, 1 + len(sentences) // (1 if threads == 1 else 4 * threads))
+    parts, seen = 1 if threads == 1 else 4 * threads, 0
+    size = min(most, 1 + len(sentences) // parts) if isinstance(sentences, Sequence) else 1
     batch: list[Sentence | Parse] = []
     tokens = 0
     for given in sentences:
@@ -78,9 +78,9 @@ def batches(
         tokens += len(batch[-1].tokens)
         if len(batch) >= size or tokens >= BATCH_TOKENS:
             yield batch
-            batch, tokens = [], 0
+            batch, tokens, seen = [], 0, seen + len(batch)
             if not isinstance(sentences, Sequence):
-                size = min(2 * size, most)
+                size = min(1 + seen // parts, most)
     if batch:
         yield batch
 

@@ -8,10 +8,18 @@ from itertools import pairwise
 
 import numpy as np
 
+from fastpcfg import limits
 from fastpcfg.arrays import Flags, Floats
 from fastpcfg.errors import FastpcfgError, LimitError, UnsupportedError
 from fastpcfg.parsing.sentence import Given, Word, checked
 from fastpcfg.parsing.spelling import contexts
+from fastpcfg.parsing.surprisal_parts import (
+    BYTES_A_LEAF,
+    CaseReading,
+    Emitter,
+    SurprisalParts,
+    split_surprisal,
+)
 from fastpcfg.parsing.word_classes import WordClasses
 
 LN_2 = math.log(2)
@@ -38,8 +46,18 @@ class LanguageModel(ABC):
 
     def surprisal(self, tokens: Given) -> list[float]:
         """Bits for each token, and then for the end. From an impossible token on, they are inf."""
-        steps = pairwise(self._string_costs(self._checked(tokens)).tolist())
-        return [(after - before) / LN_2 if after < math.inf else after for before, after in steps]
+        return _steps(self._string_costs(self._checked(tokens)))
+
+    def surprisal_parts(self, tokens: Given) -> SurprisalParts:
+        """The `surprisal`, its `lexical` and `syntactic` parts, and the `entropy` of each next word."""
+        words, emitter = self._checked(tokens), self._emitter
+        if len(words) * len(emitter.tags) * BYTES_A_LEAF > limits.CHART_BYTES:
+            raise LimitError(
+                f"the parts of {len(words):,} tokens' surprisal are past the limit of a chart's memory"
+            )
+        readings: list[CaseReading] = []
+        costs = self._string_costs(words, kept=readings)
+        return split_surprisal(_steps(costs), costs, readings, emitter, self._word_classes is not None)
 
     def next_words(self, tokens: Given = ()) -> dict[Word, float]:
         """The probability of each word that can follow, the likeliest first. None is the sentence's end."""
@@ -89,7 +107,9 @@ class LanguageModel(ABC):
             raise UnsupportedError("a language model takes plain tokens, without tags, spans or alternatives")
         return sentence.tokens
 
-    def _string_costs(self, tokens: Sequence[Word], emitted: Emitted | None = None) -> Floats:
+    def _string_costs(
+        self, tokens: Sequence[Word], emitted: Emitted | None = None, kept: list[CaseReading] | None = None
+    ) -> Floats:
         """Minus the log probability of each prefix, from the empty one on, and then of the sentence.
 
         Which terminals a trained model reads depends on the case of the whole sentence. So a prefix sums
@@ -104,11 +124,16 @@ class LanguageModel(ABC):
                 continue
             goes_on = emitted is not None and len(terminals) == len(tokens)
             try:
-                costs, following_terminal = self._costs(terminals, goes_on)
+                if kept is None:
+                    costs, following_terminal = self._costs(terminals, goes_on)
+                else:
+                    (costs, leaves), following_terminal = self._costs_and_leaves(terminals), None
             except MemoryError as error:
                 raise LimitError(str(error) or "the sentence's chart is too large") from None
             if classes:
                 costs[1:] -= np.cumsum([*classes.spelling.logprobs(tokens, terminals), 0.0])
+            if kept is not None:
+                kept.append(CaseReading(terminals, shared, costs, leaves))
             new = slice(shared + 1, len(terminals) + 1)
             total[new] = -np.logaddexp(-total[new], -costs[new])
             if terminals is own:
@@ -126,6 +151,19 @@ class LanguageModel(ABC):
     @abstractmethod
     def _costs(self, terminals: Sequence[int], goes_on: bool) -> tuple[Floats, Floats | None]:
         """As `_string_costs`, for terminals; and if they go on, each next one's probability."""
+
+    @abstractmethod
+    def _costs_and_leaves(self, terminals: Sequence[int]) -> tuple[Floats, Floats]:
+        """The same costs, and after each prefix, how often each of the emitter's leaves is expected next."""
+
+    @property
+    @abstractmethod
+    def _emitter(self) -> Emitter: ...
+
+
+def _steps(costs: Floats) -> list[float]:
+    steps = pairwise(costs.tolist())
+    return [(after - before) / LN_2 if after < math.inf else after for before, after in steps]
 
 
 def _known_words(classes: WordClasses, tokens: Sequence[Word], emitted: Emitted) -> Floats:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from operator import attrgetter
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from fastpcfg.errors import LimitError, UnsupportedError
 from fastpcfg.parsing.sentence import Token
@@ -25,7 +25,8 @@ class Parse(_Deferring):
     `items` is the number of chart items that the search built. `derivation` is the derivation
     tree, for models in which that differs from the tree. `offsets` says where each token of
     running text starts and ends. A tree `in_pieces` was joined from the trees of the sentence's parts.
-    `logprob` is NaN if it was not computed, as for a sentence past a limit.
+    `logprob` is NaN if it was not computed, as for a sentence past a limit. A sentence of running
+    text has the id of its `document`, its number there as `sentence`, from 1, and its `text` as written.
     """
 
     tokens: Sequence[Token]
@@ -36,6 +37,9 @@ class Parse(_Deferring):
     derivation: Tree | None = None
     offsets: list[tuple[int, int]] | None = None
     in_pieces: bool = False
+    document: Any = None
+    sentence: int | None = None
+    text: str | None = None
 
     def add_when_read(self, score: Callable[[Sequence[Token]], float], tokens: Sequence[Token]) -> Self:
         """Adds `score(tokens)` to `logprob`, at no cost to a caller who wants only the tree."""

@@ -1,20 +1,22 @@
 """Reading files of trees as they are published."""
 
-import glob
 import io
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 from typing import IO
 
 from fastpcfg.errors import TreeError
 from fastpcfg.files import (
     DEFAULT_ENCODING,
+    Paths,
     StrPath,
     check_not_utf16,
     decoding,
+    expand_paths,
     name_of,
     open_bytes,
     open_source,
@@ -24,7 +26,6 @@ from fastpcfg.trees.recognition import START_BYTES, other_format, shows_trees
 from fastpcfg.trees.scanner import Scanner, Stray, Unread
 from fastpcfg.trees.tree import Builder, Tree
 
-Paths = StrPath | Iterable[StrPath]
 OnError = Callable[[TreeError], object] | None
 
 TREE_SUFFIXES = (".mrg", ".tree", ".trees", ".psd", ".ptb", ".penn", ".parse", ".prd")
@@ -56,25 +57,10 @@ def read_trees(paths: Paths, encoding: str | None = None, on_error: OnError = No
 
 def tree_files(paths: Paths, on_error: OnError = None) -> list[str]:
     """The files that the paths stand for, those of each folder or pattern in sorted order."""
-    files: list[str] = []
-    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        path = os.fspath(given)
-        if path == "-" or os.path.exists(path):
-            matches = [path]
-        elif not (matches := sorted(glob.glob(path, recursive=True))):
-            raise TreeError(f"{path}: no such file or folder")
-        # A pattern such as ** matches a folder and also what is in it.
-        files += dict.fromkeys(file for match in matches for file in _files_under(match, on_error))
-    return files
+    return expand_paths(paths, partial(_with_trees, on_error), TreeError)
 
 
-def _files_under(path: str, on_error: OnError) -> list[str]:
-    if path == "-" or not os.path.isdir(path):
-        return [path]
-    everything = sorted(glob.glob(os.path.join(glob.escape(path), "**"), recursive=True))
-    files = [file for file in everything if os.path.isfile(file) and not file.endswith("~")]
-    if not files:
-        raise TreeError(f"{path}: the folder has no files")
+def _with_trees(on_error: OnError, files: list[str]) -> list[str]:
     kept = dict.fromkeys(filter(_holds_trees, files))
     for file in files if kept else ():
         if file not in kept and not _ABOUT_THE_CORPUS.fullmatch(os.path.basename(file)):

@@ -1,25 +1,43 @@
 """The one writer of CoNLL-U."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
 # A word, its universal tag, its own tag, its head's number and its relation. Any but the word may be "_".
 ConlluRow = tuple[Any, str, str, int | str, str]
+
+_MISC = {True: "_", False: "SpaceAfter=No"}
+
+
+class Origin(NamedTuple):
+    """Where a sentence is from. From running text, also each word as written and whether a space follows."""
+
+    comments: Mapping[str, object]
+    forms: Sequence[str] = ()
+    spaces: Sequence[bool] = ()
 
 
 def field(value: object) -> str:
     return " ".join(str(value).split()) or "_"
 
 
-def conllu_sentence(rows: Sequence[ConlluRow], comments: Mapping[str, object] = {}) -> str:
+def conllu_sentence(
+    rows: Sequence[ConlluRow], comments: Mapping[str, object] = {}, origin: Origin | None = None
+) -> str:
     """With the blank line that ends it. The format has no sentence without words, so that gives no text."""
     if not rows:
         return ""
-    forms = [field(row[0]) for row in rows]
-    lines = [f"# {name} = {field(value)}\n" for name, value in comments.items()]
-    lines.append(f"# text = {' '.join(forms)}\n")
+    if origin and len(origin.forms) == len(rows):
+        forms, spaces = origin.forms, origin.spaces
+    else:
+        forms, spaces = [field(row[0]) for row in rows], [True] * len(rows)
+    own = origin.comments if origin else {}
+    lines = [f"# {name} = {field(value)}\n" for name, value in {**own, **comments, **own}.items()]
+    text = "".join([f"{form} " if space else form for form, space in zip(forms, spaces)])
+    lines.append(f"# text = {text.rstrip()}\n")
     lines += [
-        f"{number}\t{form}\t_\t{upos}\t{xpos}\t_\t{head}\t{relation}\t_\t_\n"
-        for number, (form, (_, upos, xpos, head, relation)) in enumerate(zip(forms, rows), 1)
+        f"{number}\t{form}\t_\t{upos}\t{xpos}\t_\t{head}\t{relation}\t_\t{_MISC[space]}\n"
+        for number, form, space, (_, upos, xpos, head, relation) in zip(count(1), forms, spaces, rows)
     ]
     return "".join(lines) + "\n"

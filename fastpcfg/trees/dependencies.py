@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from fastpcfg.errors import TreeError
-from fastpcfg.trees.conllu import conllu_sentence, field
+from fastpcfg.trees.conllu import Origin, conllu_sentence, field
 from fastpcfg.trees.heads import ENGLISH, HeadRules, is_punctuation
 from fastpcfg.trees.tree import Tree
 
@@ -30,13 +30,15 @@ def dependencies(tree: Tree, heads: HeadRules = ENGLISH) -> list[Dependency]:
     return [Dependency(word, tag, head, labels) for (word, tag), head, labels in zip(words, positions, types)]
 
 
-def to_conllu(tree: Tree | None, heads: HeadRules = ENGLISH, tokens: Sequence[Any] = ()) -> str:
+def to_conllu(
+    tree: Tree | None, heads: HeadRules = ENGLISH, tokens: Sequence[Any] = (), origin: Origin | None = None
+) -> str:
     """One CoNLL-U sentence, with the blank line that ends it. Without a tree, `tokens` get no heads.
 
     The format has no sentence without words, so such a one gives no text.
     """
     if tree is None:
-        return conllu_sentence([(token, "_", "_", "_", "_") for token in tokens])
+        return conllu_sentence([(token, "_", "_", "_", "_") for token in tokens], origin=origin)
     return conllu_sentence(
         [
             (
@@ -47,7 +49,8 @@ def to_conllu(tree: Tree | None, heads: HeadRules = ENGLISH, tokens: Sequence[An
                 field(link.type).replace(" ", "_"),
             )
             for link in dependencies(tree, heads)
-        ]
+        ],
+        origin=origin,
     )
 
 

@@ -49,7 +49,7 @@ def test_text_is_parsed_first(run, tmp_path):
     text = "Lotus bought a building. Last year, IBM bought Lotus."
     assert (
         run("search", "IBM subject-of bought", "--text", input=text).stdout
-        == "-:2: Last year , [IBM] bought Lotus .\n"
+        == "-:2: Last year, [IBM] bought Lotus.\n"
     )
     (tmp_path / "kitchen.pcfg").write_text(KITCHEN)
     result = run("search", "NP > VP", "-m", "kitchen.pcfg", "--tokenized", input="tofu\n\ncooks fry rice\n")

@@ -42,8 +42,10 @@ def test_keep_functions(run):
 def test_conllu_has_no_sentence_without_words(run, tmp_path):
     (tmp_path / "g.pcfg").write_text("S -> 'a' [0.5] | [0.5]")
     sentence = "# text = a\n1\ta\t_\t_\tS\t_\t0\troot\t_\t_\n\n"
-    parsed = run("parse", "-m", "g.pcfg", "--tokenized", "--format", "conllu", input="a\n\na\n")
+    parsed = run("parse", "-m", "g.pcfg", "--tokenized", "--format", "conllu", input="\na\na\n")
     assert (
-        parsed.stdout == run("convert", "--to", "conllu", input="(S a)\n(())\n(S a)").stdout == sentence * 2
+        parsed.stdout
+        == f"# newdoc id = stdin\n# sent_id = stdin-2\n{sentence}# sent_id = stdin-3\n{sentence}"
     )
+    assert run("convert", "--to", "conllu", input="(S a)\n(())\n(S a)").stdout == sentence * 2
     assert run("generate", "g.pcfg", "-n", 20, "--format", "conllu").stdout.replace(sentence, "") == ""

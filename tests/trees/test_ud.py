@@ -160,7 +160,7 @@ def test_the_commands(run, tmp_path):
     parsed = run("parse", "-m", "g.pcfg", "--tokenized", "--format", "ud", input="dogs bark\n\ncats purr\n")
     good, failed = conllu.parse(parsed.stdout)
     assert [word["upos"] for word in good] == ["NOUN", "VERB"]
-    assert failed.metadata["sent_id"] == "3" and failed.metadata["error"] in parsed.stderr
+    assert failed.metadata["sent_id"] == "stdin-3" and failed.metadata["error"] in parsed.stderr
     for _ in range(2):
         run("convert", "--to", "ud", "-o", "a.conllu", input="(())\n(S (-NONE- *))\n" + "\n".join(STYLES))
     text = (tmp_path / "a.conllu").read_text("utf-8")

@@ -1,16 +1,19 @@
 """A latent grammar as a language model, with every state written out as a symbol and nothing pruned."""
 
 import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
-from fastpcfg.arrays import Floats, Ints, ints, offsets_of, owners
+from fastpcfg.arrays import Floats, Ints, Singles, ints, offsets_of, owners
 from fastpcfg.exact.language_model import GrammarLanguageModel
 from fastpcfg.forest.lexicon import TagLexicon
 from fastpcfg.forest.skeleton import Skeleton
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.kernels import inputs
 from fastpcfg.models.latent.grammar import StateBlocks, child_states
+from fastpcfg.parsing.surprisal_parts import Emitter, bits
 
 
 class LatentLanguageModel(GrammarLanguageModel):
@@ -38,14 +41,36 @@ class LatentLanguageModel(GrammarLanguageModel):
         return batch, -np.log(weights.max(axis=1)).sum()
 
     def _emitted(self, leaves: Floats) -> Floats:
+        return np.concatenate([part @ leaves[: len(self._tag)] for part in self._all_emissions()])
+
+    @cached_property
+    def _emitter(self) -> Emitter:
+        return StateEmitter(
+            self._tag, np.concatenate([part.astype(np.float32) for part in self._all_emissions()])
+        )
+
+    def _all_emissions(self) -> Iterator[Floats]:
         terminals = ints(range(len(self._lexicon.word_classes)))
-        parts = np.array_split(terminals, 1 + len(terminals) // 256)
-        return np.concatenate([self._emissions(part) @ leaves[: len(self._tag)] for part in parts])
+        return map(self._emissions, np.array_split(terminals, 1 + len(terminals) // 256))
 
     def _emissions(self, terminals: Ints) -> Floats:
         """[terminal, state of a tag]: the probability of the one given the other."""
         rows, given_tag = self._lexicon.look_up(*np.broadcast_arrays(terminals[:, None], self._tags))
         return given_tag[:, self._tag] * self._weights[rows[:, self._tag], self._state]
+
+
+class StateEmitter:
+    """The states of one treebank tag count as that tag."""
+
+    def __init__(self, tags: Ints, emissions: Singles) -> None:
+        self.tags, self._emissions = tags, emissions
+        self.totals: Floats = emissions.sum(0, dtype=float)
+
+    def of(self, terminals: Sequence[int]) -> Floats:
+        return self._emissions[ints(terminals)].astype(float)
+
+    def entropy(self, leaves: Floats) -> Floats:
+        return bits(leaves.astype(np.float32) @ self._emissions.T).sum(1, dtype=float)
 
 
 def _states(counts: Ints) -> tuple[np.ndarray, np.ndarray]:

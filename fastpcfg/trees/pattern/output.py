@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol
 
 from fastpcfg.trees.pattern.matching import Match
 from fastpcfg.trees.tree import Tree, escape
@@ -11,27 +12,43 @@ from fastpcfg.trees.tree import Tree, escape
 CONTEXT_WORDS = 50
 
 
-class Found(NamedTuple):
-    """One tree's matches. For parsed running text, `line` is the sentence's number."""
+class WrittenSentence(Protocol):
+    """The text that a tree was parsed from."""
 
-    file: str
+    text: str
+
+    @property
+    def offsets(self) -> list[tuple[int, int]]: ...
+    def written(self, start: int, end: int) -> str: ...
+
+
+class Found(NamedTuple):
+    """One tree's matches. For parsed text, `file` is the document's id and `line` the sentence's number."""
+
+    file: Any
     line: int
     matches: list[Match]
+    source: WrittenSentence | None = None
 
 
 def _in_context(found: Found) -> Iterator[str]:
-    words = [escape(word) for word in found.matches[0].tree.leaves()]
+    if found.source:
+        offsets = found.source.offsets
+        words = [found.source.written(*span) for span in offsets]
+        gaps = ["", *(" " * (end < start) for (_, end), (start, _) in pairwise(offsets)), ""]
+    else:
+        words = [escape(word) for word in found.matches[0].tree.leaves()]
+        gaps = ["", *" " * (len(words) - 1), ""]
 
-    def shown(start: int, end: int) -> list[str]:
-        if end - start <= 2 * CONTEXT_WORDS:
-            return words[start:end]
-        return [*words[start : start + CONTEXT_WORDS], "...", *words[end - CONTEXT_WORDS : end]]
+    def shown(start: int, end: int) -> str:
+        if end - start > 2 * CONTEXT_WORDS:
+            return f"{shown(start, start + CONTEXT_WORDS)} ... {shown(end - CONTEXT_WORDS, end)}"
+        return "".join([gaps[at] * (at > start) + words[at] for at in range(start, end)])
 
     for match in found.matches:
-        marked = f"[{' '.join(shown(match.start, match.end))}]"
-        yield f"{found.file}:{found.line}: " + " ".join(
-            [*shown(0, match.start), marked, *shown(match.end, len(words))]
-        )
+        start, end = match.start, match.end
+        marked = f"{gaps[start]}[{shown(start, end)}]{gaps[end]}"
+        yield f"{found.file}:{found.line}: {shown(0, start)}{marked}{shown(end, len(words))}"
 
 
 def _text(node: Any) -> str:
@@ -40,9 +57,12 @@ def _text(node: Any) -> str:
 
 def _as_json(found: Found) -> Iterator[str]:
     words = found.matches[0].tree.leaves()
+    source, offsets = found.source, found.source.offsets if found.source else []
+    if source:
+        words = [source.written(*span) for span in offsets]
     for match in found.matches:
         record = {
-            "file": found.file,
+            "file": str(found.file),
             "line": found.line,
             "start": match.start,
             "end": match.end,
@@ -50,6 +70,11 @@ def _as_json(found: Found) -> Iterator[str]:
             "node": str(match.node),
             "names": {name: str(node) for name, node in match.names.items()},
         }
+        if source:
+            own = offsets[match.start : match.end]
+            text = source.written(own[0][0], own[-1][1]) if own else ""
+            record |= {"document": found.file, "sentence": found.line, "text": text, "offsets": own}
+            record["context"] = source.text
         if match.variables:
             record["variables"] = match.variables
         yield json.dumps(record, ensure_ascii=False)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
-from fastpcfg.trees.conllu import ConlluRow, conllu_sentence, field
+from fastpcfg.trees.conllu import ConlluRow, Origin, conllu_sentence, field
 from fastpcfg.trees.tree import Tree
 from fastpcfg.trees.ud.converter import universal_dependencies
 
@@ -15,7 +15,11 @@ _SPELLED_BRACKET = re.compile("|".join(_BRACKETS))
 
 
 def to_ud(
-    tree: Tree | None, sent_id: object = 1, tokens: Sequence[Any] = (), error: str | None = None
+    tree: Tree | None,
+    sent_id: object = 1,
+    tokens: Sequence[Any] = (),
+    error: str | None = None,
+    origin: Origin | None = None,
 ) -> str:
     """One CoNLL-U sentence, with the blank line that ends it; or no text, if there are no words.
 
@@ -28,12 +32,14 @@ def to_ud(
             (_form(token), "X", "_", 1 if place else 0, "dep" if place else "root")
             for place, token in enumerate(tokens)
         ]
-        return conllu_sentence(rows, {"sent_id": sent_id, "error": normalize("NFC", error or "no tree")})
+        return conllu_sentence(
+            rows, {"sent_id": sent_id, "error": normalize("NFC", error or "no tree")}, origin
+        )
     rows = [
         (_form(word), upos, _tag(xpos), 0 if head is None else head + 1, relation)
         for word, upos, xpos, head, relation in universal_dependencies(tree)
     ]
-    return conllu_sentence(rows, {"sent_id": sent_id})
+    return conllu_sentence(rows, {"sent_id": sent_id}, origin)
 
 
 def _form(word: Any) -> str:

@@ -1,0 +1,1 @@
+"""Files, folders and tables as documents, and their sentences with the place of each."""

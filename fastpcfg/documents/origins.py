@@ -1,0 +1,23 @@
+"""What CoNLL-U says about where a sentence is from."""
+
+import re
+from itertools import pairwise
+from unicodedata import normalize
+
+from fastpcfg.documents.passages import Passage
+from fastpcfg.trees.conllu import Origin, field
+
+_NOT_IN_AN_ID = re.compile(r"[\s/]")
+
+
+def origin_of(passage: Passage, opens_document: bool) -> Origin:
+    name = "stdin" if passage.document == "-" else normalize("NFC", str(passage.document))
+    comments = {"newdoc id": name} if opens_document else {}
+    comments["sent_id"] = f"{_NOT_IN_AN_ID.sub('_', name)}-{passage.number}"
+    if not passage.spans:
+        return Origin(comments)
+    forms = [passage.written(start, end) for start, end in passage.spans]
+    if not passage.text.isascii():
+        forms = [field(normalize("NFC", form)) for form in forms]
+    spaces = [end < start for (_, end), (start, _) in pairwise(passage.spans)]
+    return Origin(comments, forms, [*spaces, not passage.touches_next])
