@@ -159,6 +159,20 @@ def test_a_gradient_needs_a_weight_for_each_sentence(kind):
         kind(*random_arrays(kind, batch=3)).inside().gradients([1.0])
 
 
+@pytest.mark.parametrize("kind", [RuleScores, LowRankScores])
+def test_a_large_batch_adds_up_its_sentences_whatever_the_threads(kind):
+    random, batch = np.random.default_rng(0), 30
+    shared = [array[0].astype(np.float32) * 15 for array in random_arrays(kind)[1:]]
+    # The sentences differ so much in range that they need different precisions.
+    terms = random.normal(0, np.geomspace(1, 500, batch)[:, None, None], (batch, 25, T)).astype(np.float32)
+    lengths, weights = random.integers(0, 26, batch), random.normal(size=batch)
+    one, three = (kind(terms, *shared, lengths, threads).inside().gradients(weights) for threads in (1, 3))
+    assert all(map(np.array_equal, one, three))
+    _, _, *expected, _ = kind(terms.astype(float), *shared, lengths).marginals()
+    for gradient, counts in zip(one[1:], expected, strict=True):
+        np.testing.assert_allclose(gradient, np.tensordot(weights, counts, 1), atol=1e-3)
+
+
 @every_kind
 def test_a_list_that_is_no_tree_has_no_score(kind):
     model = kind(*random_arrays(kind))
