@@ -37,6 +37,7 @@ def test_a_tokenized_line_past_the_limit_costs_only_itself(run, tmp_path, comman
     output = run(*command.split(), "lines", "--tokenized", "-m", "a.pcfg").stdout
     before, long, after = map(json.loads, output.splitlines())
     assert before["logprob"] == after["logprob"] and not after["error"]
+    assert (long.pop("document"), long.pop("sentence")) == ("lines", 2)
     assert "limit" in long.pop("error") and not any(long.values())
 
 
