@@ -65,9 +65,11 @@ class Lexicon:
     def terminals(self, tokens: Sequence[Token]) -> Iterable[int]:
         if self.word_classes:
             return self.word_classes.terminal_ids(tokens)
+        grammar = self.network.grammar
+        names = grammar.lexer.terminals(tokens) if grammar.lexer else tokens
         if self.alphabet is not None:
-            return map(self.alphabet.__getitem__, tokens)
-        return map(self.network.grammar.token_ids.get, tokens, repeat(self.unknown))
+            return map(self.alphabet.__getitem__, names)
+        return map(grammar.token_ids.get, names, repeat(self.unknown))
 
     def batch(self, sentences: Sequence[Sentence]) -> inputs.Batch:
         """Sentences of plain words, perhaps with brackets, over the grammar's own table."""

@@ -20,12 +20,14 @@ class Grammar(RuleTable):
     """
 
     @classmethod
-    def from_string(cls, text: str, weighted: bool = False, start: Hashable = None) -> Self:
-        """Reads rules such as `S -> S S [0.3] | 'a' [0.7]`."""
+    def from_string(
+        cls, text: str, weighted: bool = False, start: Hashable = None, format: str | None = None
+    ) -> Self:
+        """Reads rules such as `S -> S S [0.3] | 'a' [0.7]`, or those of another `format`."""
         if not isinstance(text, str):
             raise GrammarError(f"from_string takes a str, not a {type(text).__name__}; load takes a path")
         text = formats.without_marks(text.replace("\r\n", "\n").replace("\r", "\n"))
-        return cls._from_text(formats.text.read(text), start, weighted)
+        return cls._from_text(formats.read_string(text, format, start), start, weighted)
 
     @classmethod
     def load(
@@ -37,7 +39,7 @@ class Grammar(RuleTable):
         start: Hashable = None,
     ) -> Self:
         """Reads a grammar file. `weighted` takes its numbers as they stand, whatever they sum to."""
-        draft = formats.read_file(path, format, encoding)
+        draft = formats.read_file(path, format, encoding, start)
         with formats.naming(path):
             if start is not None and draft.symbols.get(start) not in draft.lhs:
                 raise GrammarError(f"the start symbol {start} has no rules")
@@ -88,6 +90,11 @@ class Grammar(RuleTable):
         """The log of the product of the tree's rules' weights, or -inf if the grammar does not derive it."""
         if not isinstance(tree, Tree):
             raise GrammarError(f"logprob takes a fastpcfg.Tree, not a {type(tree).__name__}")
+        if not self.shows_its_rules:
+            raise GrammarError(
+                "with hidden symbols, classes or a lexer, a tree may have several derivations; "
+                "Parser(grammar).model.tree_logprob(tree) sums them"
+            )
         if tree.label != self.start:
             return -math.inf
         symbols, terminals, logs = self.symbol_ids, self.terminal_ids, []

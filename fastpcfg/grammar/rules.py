@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastpcfg.grammar.lexers import Lexer
+
 
 @dataclass(frozen=True, slots=True)
 class Terminal:
@@ -19,6 +21,12 @@ class Terminal:
 
 class Hidden(str):
     """The name of a nonterminal that stays out of trees: its children go to its parent."""
+
+    __slots__ = ()
+
+
+class Alias(str):
+    """The name of a nonterminal that trees show up to its last dot, so that several can share a label."""
 
     __slots__ = ()
 
@@ -54,6 +62,8 @@ class Draft:
         self.start: int | None = None  # None for the first rule's left side
         self.weighted = False
         self.holds_counts = False  # a probability is a count over its left side's total
+        self.even_shares: dict[int, float] = {}  # by rule: its probability, where its weight was left out
+        self.lexer: Lexer | None = None
 
     def add(self, lhs: int, rhs: list[int], weight: float | None) -> None:
         self.lhs.append(lhs)

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from fastpcfg.arrays import Floats, owners
 from fastpcfg.errors import GrammarError
 from fastpcfg.grammar.characters import CharacterClass
+from fastpcfg.grammar.lexers import CHARACTERS, Lexer
 from fastpcfg.grammar.rule_checks import first_bad_weight, first_copies, first_improper, indices_fit
-from fastpcfg.grammar.rules import Draft, Hidden, Rule, Terminal, take_rules
+from fastpcfg.grammar.rules import Alias, Draft, Hidden, Rule, Terminal, take_rules
 
 # How far from 1 a symbol's probabilities may sum, as in NLTK.
 SLACK = 0.01
@@ -37,6 +38,7 @@ class RuleTable:
     rhs: np.ndarray
     weights: np.ndarray
     weighted: bool
+    _lexer: Lexer | None = None
 
     def __init__(self, rules: Iterable[Rule], start: Hashable = None, weighted: bool = False) -> None:
         """The start symbol is the first rule's left side unless given. Without weights, each rule has 1."""
@@ -67,10 +69,12 @@ class RuleTable:
         rhs: ArrayLike,
         weights: ArrayLike,
         weighted: bool = False,
+        lexer: Lexer | None = None,
     ) -> Self:
         """Checks and copies the arrays. Weights that do not sum to 1 make the grammar `weighted`."""
         grammar = cls.__new__(cls)
         grammar._fill(symbols, terminals, start_id, lhs, offsets, rhs, weights, weighted)
+        grammar.__dict__["_lexer"] = lexer
         return grammar
 
     @classmethod
@@ -86,7 +90,11 @@ class RuleTable:
         if start is not None:
             start_id = draft.symbols[start]
         weighted = weighted or draft.weighted or not draft.weights
-        arrays = draft.lhs, draft.offsets, draft.rhs, draft.weights or None
+        weights = draft.weights
+        if draft.even_shares and not weighted:
+            weights = [draft.even_shares.get(rule, weight) for rule, weight in enumerate(weights)]
+        self.__dict__["_lexer"] = draft.lexer
+        arrays = draft.lhs, draft.offsets, draft.rhs, weights or None
         self._fill(list(draft.symbols), list(draft.terminals), start_id, *arrays, weighted)
         if self.weighted and not weighted:
             symbol = self.first_improper(SLACK)
@@ -174,11 +182,28 @@ class RuleTable:
 
     @cached_property
     def labels(self) -> list[Hashable]:
-        """What each symbol is called in trees, or None if it is hidden. If none is, this is `symbols`."""
-        if Hidden not in set(map(type, self.symbols)):
+        """What each symbol is called in trees, or None if it is hidden. Usually this is `symbols`."""
+        if {Hidden, Alias}.isdisjoint(map(type, self.symbols)):
             return self.symbols
-        hides = [type(symbol) is Hidden and symbol != self.start for symbol in self.symbols]
-        return [None if hidden else _plain(symbol) for symbol, hidden in zip(self.symbols, hides)]
+        labels = list(map(_label, self.symbols))
+        if isinstance(self.start, Hidden):
+            labels[self.start_id] = str(self.start)  # a tree needs a root
+        return labels
+
+    @property
+    def lexer(self) -> Lexer | None:
+        """What cuts a text into this grammar's tokens, or None if they are words."""
+        return self._lexer or (CHARACTERS if self.has_classes else None)
+
+    @property
+    def reads_characters(self) -> bool:
+        """Whether each character of a text is a token."""
+        return self.lexer == CHARACTERS
+
+    @property
+    def shows_its_rules(self) -> bool:
+        """Whether each node of a tree is one rule, with its symbols and terminals as they are."""
+        return self.labels is self.symbols and not self.has_classes and self.lexer in (None, CHARACTERS)
 
     @cached_property
     def has_classes(self) -> bool:
@@ -250,14 +275,25 @@ class RuleTable:
         """The same start symbol and the same rules with the same weights, in any order."""
         if not isinstance(other, RuleTable):
             return NotImplemented
-        return self is other or (self.start == other.start and set(self.rules) == set(other.rules))
+        return self is other or self._meaning() == other._meaning()
+
+    def _meaning(self) -> tuple[object, ...]:
+        renamed = {pair for pair in zip(self.symbols, self.labels) if pair[0] != pair[1]}
+        return self.start, set(self.rules), renamed, self.lexer, self.has_classes and self.has_weights
 
     def __hash__(self) -> int:
         return hash((self.start, len(self.lhs), len(self.rhs)))
 
     def __reduce__(self) -> tuple[object, ...]:
         arrays = self.lhs, self.offsets, self.rhs, self.weights
-        return self.from_arrays, (self.symbols, self.terminals, self.start_id, *arrays, self.weighted)
+        return self.from_arrays, (
+            self.symbols,
+            self.terminals,
+            self.start_id,
+            *arrays,
+            self.weighted,
+            self._lexer,
+        )
 
     def __repr__(self) -> str:
         return f"<Grammar of {len(self.lhs):,} rules, starting at {self.start}>"
@@ -267,8 +303,10 @@ class RuleTable:
 AnyTable = TypeVar("AnyTable", bound=RuleTable)
 
 
-def _plain(symbol: Hashable) -> Hashable:
-    return str(symbol) if isinstance(symbol, Hidden) else symbol
+def _label(symbol: Hashable) -> Hashable:
+    if isinstance(symbol, Alias):
+        return symbol.rpartition(".")[0] or str(symbol)
+    return None if isinstance(symbol, Hidden) else symbol
 
 
 def _indices(values: ArrayLike) -> np.ndarray:

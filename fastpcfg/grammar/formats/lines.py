@@ -20,11 +20,12 @@ _MARK = re.compile(
 )
 
 
-def at_line(number: int, line: str, problem: object) -> GrammarError:
+def at_line(number: int, line: str, problem: object, column: int | None = None) -> GrammarError:
     shown = line.strip()
     shown = shown if len(shown) <= 200 else shown[:200] + "..."
     shown = "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in shown)
-    return GrammarError(f"line {number}: {problem}\n    {shown}")
+    place = f"line {number}" if column is None else f"line {number}, column {column}"
+    return GrammarError(f"{place}: {problem}\n    {shown}")
 
 
 def read_weight(text: str) -> float:

@@ -3,7 +3,7 @@
 import gzip
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from types import ModuleType
@@ -20,11 +20,12 @@ from fastpcfg.grammar.table import RuleTable
 
 
 class GrammarFormat(NamedTuple):
-    """The module of the same name has `write`, and perhaps `write_lexicon`."""
+    """The module of the same name has `write`, and perhaps `write_lexicon`; or else only `read`."""
 
     suffixes: tuple[str, ...]
     holds_counts: bool = True  # a probability is a count over its left side's total
     has_lexicon: bool = False
+    is_read_only: bool = False
 
 
 FORMATS = {
@@ -33,6 +34,8 @@ FORMATS = {
     "discodop": GrammarFormat((), has_lexicon=True),
     "johnson": GrammarFormat((".lt", ".wlt")),
     "eisner": GrammarFormat((".gr",)),
+    "gbnf": GrammarFormat((".gbnf",), is_read_only=True),
+    "lark": GrammarFormat((".lark",), is_read_only=True),
 }
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -66,25 +69,33 @@ def files_of(path: StrPath, format: str | None = None) -> list[str]:
     return pair[::-1] if is_lexicon else pair
 
 
-def read_file(path: StrPath, name: str | None, encoding: str | None) -> Draft:
+def read_file(path: StrPath, name: str | None, encoding: str | None, start: Hashable = None) -> Draft:
     files = files_of(path, name)
     texts = [_text(files[0], encoding)]
     for lexicon in files[1:]:
         if not os.path.exists(lexicon):
             raise GrammarError(f"{files[0]} needs its lexicon beside it, but {lexicon} does not exist")
         texts.append(_text(lexicon, encoding))
-    return _read(files, texts, name or format_of_name(path))
+    return _read(files, texts, name or format_of_name(path), start)
 
 
-def _read(files: list[str], texts: list[str], name: str | None) -> Draft:
-    if name in (None, "pcfg"):
+def read_string(text: str, name: str | None, start: Hashable, path: str | None = None) -> Draft:
+    if name is None or name == "pcfg":
+        return any_text.read(text)
+    if _format(name).has_lexicon:
+        raise GrammarError(f"the {name} format has two files; use load")
+    return (
+        _module(name).read(text, path, start) if FORMATS[name].is_read_only else rule_lines.read(text, name)
+    )
+
+
+def _read(files: list[str], texts: list[str], name: str | None, start: Hashable = None) -> Draft:
+    if len(texts) == 1:
         with naming(files[0]):
-            return any_text.read(texts[0])
-    with naming(files[-1]):
-        lexicon = bitpar.read_lexicon(texts[1]) if texts[1:] else None
+            return read_string(texts[0], name, start, files[0])
+    with naming(files[1]):
+        lexicon = bitpar.read_lexicon(texts[1])
     with naming(files[0]):
-        if lexicon is None:
-            return rule_lines.read(texts[0], name)
         if has_yield_functions(texts[0]):
             name = "discodop"
         draft = rule_lines.read(texts[0], name, {tag for tag, _, _ in lexicon})
@@ -108,7 +119,11 @@ def file_contents(grammar: RuleTable, path: StrPath, name: str | None = None) ->
     """Each file to write, with its text. Raises if the format cannot hold the grammar."""
     name = name or format_of_name(path) or "pcfg"
     files, module = files_of(path, name), _module(name)
+    if FORMATS[name].is_read_only:
+        raise GrammarError(f"cannot write {path}: the {name} format is only read; save it as a .pcfg file")
     try:
+        if name != "pcfg" and (grammar.lexer or grammar.labels is not grammar.symbols):
+            raise GrammarError("a grammar over characters, a lexer or hidden symbols")
         if FORMATS[name].holds_counts and (symbol := grammar.first_improper()) >= 0:
             raise GrammarError(
                 f"the weights of {grammar.symbols[symbol]}, which sum to {grammar.totals()[symbol]:.10g} "

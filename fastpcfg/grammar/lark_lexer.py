@@ -1,0 +1,139 @@
+"""The terminals of a .lark file as plain values, and Lark's lexer over them."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from fastpcfg.errors import FastpcfgError, GrammarError
+from fastpcfg.grammar.lexers import Lexed, Lexer, line_and_column
+
+INDENTS = "_INDENT", "_DEDENT"
+
+
+def lark_module(name: str = "lark") -> ModuleType:
+    try:
+        return import_module(name)
+    except ImportError:
+        raise GrammarError("Lark's grammars need Lark: pip install 'fastpcfg[lark]'") from None
+
+
+class TokenType(NamedTuple):
+    name: str
+    pattern: str
+    is_regex: bool
+    flags: str
+    priority: int
+    is_ignored: bool
+
+    @classmethod
+    def checked(cls, values: object) -> "TokenType":
+        """From what a file holds."""
+        if not isinstance(values, list | tuple) or list(map(type, values)) != [
+            str,
+            str,
+            bool,
+            str,
+            int,
+            bool,
+        ]:
+            raise GrammarError(f"a token has these values: {', '.join(cls._fields)}")
+        return cls(*values)
+
+
+@dataclass(frozen=True)
+class LarkLexer(Lexer):
+    """Its tokens are `lark.Token`s. After each token of type `newline`, if any, it marks indentation."""
+
+    types: tuple[TokenType, ...]
+    newline: str | None = None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return LarkLexer, (self.types, self.newline)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """Each type's terminal: its text if that is fixed and names nothing else, or else its name."""
+        uses = Counter([*INDENTS, *(text for each in self.types for text in {each.name, each.pattern})])
+        return {
+            each.name: each.name if each.is_regex or uses[each.pattern] > 1 else each.pattern
+            for each in self.types
+        }
+
+    def terminals(self, tokens: Sequence[Any]) -> Iterable[Hashable]:
+        names = self.names
+        return [names.get(getattr(token, "type", token)) or self._terminal(token) for token in tokens]
+
+    def _terminal(self, token: Any) -> Hashable:
+        """Of a token whose type has no pattern, or of a text that nobody has given a type."""
+        if hasattr(token, "type") or not isinstance(token, str) or token in self._fixed:
+            return getattr(token, "type", token)
+        try:
+            found = next(self._tokens(token), None)
+        except lark_module().LarkError:
+            return token
+        return self.names[found.type] if found == token else token
+
+    @cached_property
+    def _fixed(self) -> set[str]:
+        return {*INDENTS, *self.names.values()}
+
+    def cut(self, text: str) -> Lexed:
+        lark, tokens = lark_module(), []
+        try:
+            # Lark's indenter needs the last line to be ended.
+            stream = self._tokens(text + "\n" * bool(self.newline and not text.endswith("\n")))
+            for token in self._indented(stream) if self.newline else stream:
+                tokens.append(token)
+        except lark.UnexpectedCharacters as error:
+            raise _at(
+                text, error.pos_in_stream, f"no token of the grammar starts with {error.char!r}"
+            ) from None
+        except lark_module("lark.indenter").DedentError:
+            raise _at(text, tokens[-1].end_pos, "the indentation matches no outer level") from None
+        except AssertionError:  # all that the indenter says of it
+            raise _at(text, tokens[-1].start_pos, f"{tokens[-1].value!r} closes nothing") from None
+        offsets = [(token.start_pos, token.end_pos) for token in tokens]
+        if self.newline:
+            offsets = [(min(start, len(text)), min(end, len(text))) for start, end in offsets]
+        return Lexed(tokens, offsets)
+
+    def _tokens(self, text: str) -> Iterator[Any]:
+        return lark_module("lark.lexer").LexerThread.from_text(self._lexer, text).lex(None)
+
+    def _indented(self, stream: Iterator[Any]) -> Iterator[Any]:
+        indenter, make = lark_module("lark.indenter").PythonIndenter(), lark_module().Token
+        indenter.NL_type = self.newline
+        for token in indenter.process(stream):
+            if token.type in INDENTS:
+                # It has no text of its own, and a leaf needs one.
+                token = make(token.type, token.type, token.end_pos, end_pos=token.end_pos)
+            yield token
+
+    @cached_property
+    def _lexer(self) -> Any:
+        lexer = lark_module("lark.lexer")
+        try:
+            terminals = [
+                lexer.TerminalDef(
+                    each.name,
+                    (lexer.PatternRE if each.is_regex else lexer.PatternStr)(each.pattern, each.flags),
+                    each.priority,
+                )
+                for each in self.types
+            ]
+            ignored = [each.name for each in self.types if each.is_ignored]
+            built = lexer.BasicLexer(lark_module("lark.common").LexerConf(terminals, re, ignored))
+            assert built.scanner
+        except (lark_module().LarkError, ImportError, ValueError, re.error) as error:
+            raise GrammarError(f"Lark cannot make a lexer of the grammar's tokens: {error}") from None
+        return built
+
+
+def _at(text: str, offset: int, problem: str) -> FastpcfgError:
+    line, column = line_and_column(text, offset)
+    return FastpcfgError(f"line {line}, column {column}: {problem}")
