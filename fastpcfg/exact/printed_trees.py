@@ -38,6 +38,7 @@ class PrintedTrees:
             np.append(grammar.rhs, brackets),
             np.append(grammar.weights, np.ones(len(visible))),
             grammar.weighted,
+            grammar.lexer,
         )
         self._engine = Engine(bracketed)
 

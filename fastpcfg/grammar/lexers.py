@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 
@@ -26,8 +27,7 @@ class Lexer(ABC):
 @dataclass(frozen=True)
 class CharacterLexer(Lexer):
     def cut(self, text: str) -> Lexed:
-        ends = list(range(len(text) + 1))
-        return Lexed(list(text), list(zip(ends, ends[1:])))
+        return Lexed(list(text), list(pairwise(range(len(text) + 1))))
 
 
 CHARACTERS = CharacterLexer()

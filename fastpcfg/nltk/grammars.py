@@ -45,7 +45,9 @@ def grammar_to_nltk(grammar: Grammar) -> CFG:
     """A PCFG, or a plain CFG if the weights are not probabilities but all 1."""
     if not isinstance(grammar, Grammar):
         raise GrammarError(f"expected a fastpcfg.Grammar, not a {type(grammar).__name__}")
-    plain = grammar.weighted and (grammar.weights == 1).all()
+    if grammar.has_classes:
+        raise GrammarError("NLTK's grammars have no character classes")
+    plain = not grammar.has_weights
     if not plain and grammar.first_improper(SLACK) >= 0:
         raise GrammarError("NLTK has no class for weights that do not sum to 1; call renormalized() first")
     productions = []

@@ -63,8 +63,8 @@ def test_treebank_labels_need_no_quoting():
     ("text", "message"),
     [
         ("S -> 'a' [.33] | 'b' [.33] | 'c' [.33]", r"S sum to 0\.99.*weighted.*normalized"),
-        ("S -> A [1]\nA -> 'a' | 'b' [1]", r"line 2: .*no \[probability\]"),
-        ("S -> 'a' [1] |", r"line 1: .*no \[probability\]"),
+        ("S -> A [1]\nA -> 'a' | 'b' [1]", r"line 2, column 6: .*no \[probability\]"),
+        ("S -> 'a' [1] |", r"line 1, column 15: .*no \[probability\]"),
         ("My grammar\nS -> 'a'", "line 1: expected a rule"),
         ("S -> 'a", "not closed"),
         ("S -> 'a' [0,5]", "expected a weight"),

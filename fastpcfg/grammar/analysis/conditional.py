@@ -16,7 +16,7 @@ def conditional_pcfg(grammar: AnyTable) -> AnyTable:
 
     That multiplies all the trees of a sentence alike, and renormalizing then divides all trees alike.
     """
-    grammar = trimmed(grammar)
+    grammar = trimmed(grammar.with_shared_classes())
     words = np.bincount(owners(grammar.offsets), grammar.rhs < 0, len(grammar.lhs)).astype(np.int32)
     room = np.frexp(grammar.weights)[1] - LEAST_EXPONENT
     most = int((room[words > 0] // words[words > 0]).min(initial=-LEAST_EXPONENT))

@@ -177,7 +177,14 @@ def _expectations(pcfg: RuleTable) -> tuple[float, float]:
         weights = np.concatenate((p[rule], np.bincount(pcfg.lhs, p * per_rule, n_symbols)))
         return float(least_solution(n_symbols, lhs, offsets, children, weights)[pcfg.start_id])
 
-    results = expected(_word_counts(pcfg)), expected(-np.log2(p, where=p > 0, out=np.zeros(len(p))))
+    is_word = pcfg.rhs < 0
+    class_bits = np.bincount(
+        owners(pcfg.offsets)[is_word], np.log2(pcfg.terminal_sizes)[~pcfg.rhs[is_word]], len(p)
+    )
+    results = (
+        expected(_word_counts(pcfg)),
+        expected(class_bits - np.log2(p, where=p > 0, out=np.zeros(len(p)))),
+    )
     # In a critical grammar, rounding leaves a huge number where infinity belongs.
     if 1e8 < max(results) < math.inf and _branching(pcfg, p > 0) > 1 - ROUNDING:
         return (math.inf if results[0] > 1e8 else results[0]), (math.inf if results[1] > 1e8 else results[1])

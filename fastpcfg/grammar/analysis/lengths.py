@@ -19,7 +19,7 @@ _BYTES_A_CELL = 12
 
 def length_sampler(grammar: RuleTable, length: int) -> LengthSampler:
     """Only the weight at this length must be finite, so a grammar without weights can be sampled."""
-    network = build_network(trimmed(grammar))
+    network = build_network(trimmed(grammar.with_shared_classes()))
     longest = min(limits.SENTENCE_TOKENS, limits.CHART_BYTES // (_BYTES_A_CELL * network.size))
     if length > longest:
         raise LimitError(f"this grammar can be sampled at lengths up to {longest:,}, not {length:,}")

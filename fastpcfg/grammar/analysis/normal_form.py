@@ -19,6 +19,7 @@ from fastpcfg.grammar.table import AnyTable, RuleTable
 @np.errstate(over="ignore", invalid="ignore")
 def chomsky_normal_form(grammar: AnyTable) -> AnyTable:
     """Each rule has two nonterminals or one word. A start symbol that is no child may also be empty."""
+    grammar = grammar.with_shared_classes()
     network = build_network(trimmed(grammar))
     costs, rules = summed_costs(network), network.rules
     n_symbols, start = rules.n_symbols, grammar.start_id
@@ -60,7 +61,9 @@ def chomsky_normal_form(grammar: AnyTable) -> AnyTable:
     symbols = [*grammar.symbols, *_fresh_names(grammar, n_symbols + 1 - len(grammar.symbols))]
     symbols[start], symbols[new_start] = symbols[new_start], symbols[start]
     arrays = lhs, *take_rules(lengths.cumsum(), rhs, source), weights
-    return _compacted(trimmed(grammar.from_arrays(symbols, grammar.terminals, new_start, *arrays)))
+    return _compacted(
+        trimmed(grammar.from_arrays(symbols, grammar.terminals, new_start, *arrays, lexer=grammar.lexer))
+    )
 
 
 def _unary_chains(costs: Costs, tops: np.ndarray) -> csr_array:
@@ -99,4 +102,6 @@ def _compacted(grammar: AnyTable) -> AnyTable:
     symbols = [symbol for symbol, is_used in zip(grammar.symbols, used) if is_used]
     rhs = np.where(grammar.rhs < 0, grammar.rhs, number[grammar.rhs.clip(0)])
     arrays = number[grammar.lhs], grammar.offsets, rhs, grammar.weights
-    return grammar.from_arrays(symbols, grammar.terminals, number[grammar.start_id], *arrays)
+    return grammar.from_arrays(
+        symbols, grammar.terminals, number[grammar.start_id], *arrays, lexer=grammar.lexer
+    )

@@ -40,7 +40,9 @@ def trimmed(grammar: AnyTable) -> AnyTable:
     if not useful.any():
         raise GrammarError(f"the grammar has no sentences: no finite tree starts at {grammar.start}")
     arrays = grammar.lhs[useful], *take_rules(grammar.offsets, grammar.rhs, useful), grammar.weights[useful]
-    return grammar.from_arrays(grammar.symbols, grammar.terminals, grammar.start_id, *arrays)
+    return grammar.from_arrays(
+        grammar.symbols, grammar.terminals, grammar.start_id, *arrays, lexer=grammar.lexer
+    )
 
 
 def useful_partition(grammar: AnyTable) -> tuple[AnyTable, np.ndarray]:

@@ -86,7 +86,7 @@ def _read_plain(text: str) -> Draft | None:
         return None
     if "+" in undefined and re.search(r"""['"\]]\+(?![^\s|\[])""", text):
         warnings.warn(
-            "+ is read as a symbol without rules, since nothing else in the grammar is an operator or a class; "
+            "+ is read as a symbol without rules, since the grammar has no other operator and no class; "
             "to repeat a word, write ('word')+",
             stacklevel=2,
         )

@@ -214,7 +214,7 @@ class _OperatorReader:
                 yield from self._parted(token, match.start())
 
     def _parted(self, run: str, start: int) -> list[_Piece]:
-        """Operators and names that have rules, the longest first. A run that holds anything else is one name."""
+        """Operators and names that have rules, the longest first. A run with anything else is one name."""
         pieces, at = [], 0
         while at < len(run):
             ends = [each.start() for each in _OPERATOR.finditer(run, at + 1, at + _LONGEST_NAME)]
