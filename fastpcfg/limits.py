@@ -23,3 +23,4 @@ WRAPPING_TOKENS = 100  # in place of SENTENCE_TOKENS, for grammars with wrapping
 ELEMENTARY_TREE_DEPTH = 100
 LABELS_ON_ONE_SPAN = 4  # each order of them is a path of the marked sentence
 PARSED_NODES = 10_000_000
+REPEATED_ITEMS = 200_000  # the copies that the {m,n} of one grammar make

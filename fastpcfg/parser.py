@@ -4,6 +4,7 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -88,12 +89,21 @@ class Parser:
     def parse_text(self, text: str, threads: int = 1, abbreviations: Iterable[str] = ()) -> Iterator[Parse]:
         """Splits running text into sentences of Penn-style tokens, and parses those.
 
-        `abbreviations` are added to the English ones.
+        `abbreviations` are added to the English ones. For a grammar over characters or with a lexer, the
+        whole text is one sentence, of the grammar's own tokens.
         """
         if not isinstance(text, str):
             raise FastpcfgError(
                 f"parse_text takes one string, not a {type(text).__name__}; parse takes a list of tokens"
             )
+        if self.model.lexer:
+            try:
+                tokens, offsets = self.model.lexer.cut(text)
+            except FastpcfgError as error:
+                yield Parse.failed([], error)
+            else:
+                yield replace(self.parse(tokens), offsets=offsets)
+            return
         sentences = running_text.split(text, abbreviations)
         words = list(map(running_text.words_of, sentences))
         for parse, sentence in zip(self.parse_many(words, threads), sentences):

@@ -1,6 +1,7 @@
 """`fastpcfg generate`."""
 
 import sys
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import islice
 from typing import Any
 
@@ -50,19 +51,22 @@ def command(
     grammar, model = load_grammar(**source)
     labels, count = model.labels if model else None, min(count, sys.maxsize)
 
+    def spell(words: Sequence[Hashable]) -> str:
+        return "".join(map(str, words)) if grammar.reads_characters else " ".join(map(escape, words))
+
     def show(tree: Tree) -> str:
+        if format == "tokens" and grammar.reads_characters:
+            return spell(tree.leaves())
         return FORMATS[format](model.readout.restore(Parse(tree.leaves(), tree)).tree if model else tree)
 
+    lines: Iterable[str]
     if best:
         gap = "\n" if FORMATS[format].ending else "\t"
         lines = (
             f"{logprob:.6f}{gap}{show(tree)}" for tree, logprob in islice(best_trees(grammar, labels), count)
         )
     elif format == "tokens":
-        lines = (
-            " ".join(map(escape, words))
-            for words in sample_sentences(grammar, count, seed, length, max_length)
-        )
+        lines = map(spell, sample_sentences(grammar, count, seed, length, max_length))
     else:
         lines = (show(tree) for tree in sample_trees(grammar, count, seed, length, max_length, labels))
     sys.stdout.writelines(line + "\n" for line in lines if line or not FORMATS[format].needs_words)

@@ -47,7 +47,7 @@ class Engine:
     @property
     def prints_own_symbols(self) -> bool:
         """Otherwise several derivations may give one tree."""
-        return self.labels is self.grammar.symbols and not self.grammar.has_classes
+        return self.labels is self.grammar.symbols and self.grammar.shows_its_rules
 
     @cached_property
     def network(self) -> Network:

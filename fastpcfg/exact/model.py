@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
 
-import numpy as np
-
 from fastpcfg.arrays import Ints
 from fastpcfg.exact.constraints import Constraints
 from fastpcfg.exact.decoder import GrammarDecoder
 from fastpcfg.exact.engine import Engine
+from fastpcfg.exact.grammar_archive import grammar_from_archive, grammar_to_archive
 from fastpcfg.exact.language_model import GrammarLanguageModel
 from fastpcfg.exact.printed_trees import PrintedTrees
 from fastpcfg.exact.readout import Readout
@@ -38,7 +37,7 @@ class GrammarModel(Model):
         visible: Ints | None = None,
     ) -> None:
         self.grammar, self.kind, self.word_classes = grammar, kind, word_classes
-        self.engine = Engine(grammar, labels, word_classes, visible)
+        self.engine, self.lexer = Engine(grammar, labels, word_classes, visible), grammar.lexer
 
     def __getstate__(self) -> dict[str, object]:
         """All but the cached tables."""
@@ -100,26 +99,3 @@ class GrammarModel(Model):
             word_classes = WordClasses.from_archive(archive.part("word_classes"))
             require(len(word_classes) == len(grammar.terminals), "its words do not fit its grammar")
         return cls(grammar, archive.value("kind", str), labels, word_classes)
-
-
-def grammar_to_archive(grammar: Grammar) -> Archive:
-    archive = Archive(
-        {"start": grammar.start_id, "weighted": grammar.weighted},
-        {"lhs": grammar.lhs, "offsets": grammar.offsets, "rhs": grammar.rhs, "weights": grammar.weights},
-    )
-    archive.put_symbols("symbols", grammar.symbols)
-    archive.put_symbols("terminals", grammar.terminals)
-    return archive
-
-
-def grammar_from_archive(archive: Archive) -> Grammar:
-    return Grammar.from_arrays(
-        archive.symbols("symbols"),
-        archive.symbols("terminals"),
-        archive.value("start", int),
-        archive.array("lhs", np.int32),
-        archive.array("offsets", np.int32),
-        archive.array("rhs", np.int32),
-        archive.array("weights", np.float64),
-        archive.value("weighted", bool),
-    )

@@ -31,6 +31,10 @@ class Alias(str):
     __slots__ = ()
 
 
+# By the names that files have for them.
+SYMBOL_KINDS: dict[str, type[str]] = {"hidden": Hidden, "aliases": Alias}
+
+
 class Rule(NamedTuple):
     lhs: Hashable
     rhs: tuple[Hashable, ...]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from fastpcfg import limits
 from fastpcfg.errors import UnsupportedError
+from fastpcfg.grammar.lexers import Lexer
 from fastpcfg.parsing.answers import Abilities, Answer
 from fastpcfg.parsing.decoder import Decoder
 from fastpcfg.parsing.language_model import LanguageModel
@@ -26,6 +27,7 @@ class Model(Stored):
     answers: frozenset[Answer]
     searches: Mapping[str, type[Options]]
     max_tokens = limits.SENTENCE_TOKENS
+    lexer: Lexer | None = None  # or else a text is English, and its tokens are words
 
     def __repr__(self) -> str:
         return f"<{self.kind} model: give it to fastpcfg.Parser, or save it>"

@@ -18,7 +18,7 @@ from fastpcfg.errors import LimitError, ModelError
 from fastpcfg.files import StrPath, replacing
 from fastpcfg.parsing.archive import Archive, require
 
-VERSION = 1
+VERSION = 2  # 1 had no character classes, hidden symbols or lexers, and reads as it is
 MAGIC = b"\x89fastpcfg\r\n\x00"
 # After the magic: version, file size, header size, and the CRC-32 of all that follows.
 _PREAMBLE = struct.Struct("<12sIQII")
@@ -109,7 +109,7 @@ def read_archive(path: StrPath) -> Archive:
         content = room[shift : shift + size]
         body = content[_PREAMBLE.size :].data
         stream.readinto(body)
-    if version != VERSION or zlib.crc32(body) != checksum:
+    if version < 1 or zlib.crc32(body) != checksum:
         raise damaged("its checksum is wrong")
     try:
         return _unpack(content, header_size)

@@ -10,7 +10,6 @@ from fastpcfg.grammar.formats.lines import NUMBER, read_weight, right_sides
 from fastpcfg.grammar.formats.pcfg_syntax import (
     ARROWS,
     FOREIGN,
-    SYMBOL_DIRECTIVES,
     TOKEN,
     WHOLE_NAME,
     code_of,
@@ -22,7 +21,7 @@ from fastpcfg.grammar.formats.pcfg_syntax import (
     uncommented,
 )
 from fastpcfg.grammar.lark_lexer import LarkLexer
-from fastpcfg.grammar.rules import Draft
+from fastpcfg.grammar.rules import SYMBOL_KINDS, Draft
 from fastpcfg.grammar.table import RuleTable
 
 
@@ -108,7 +107,7 @@ def write(grammar: RuleTable, strict: bool = True) -> str:
     if grammar.weighted and has_weights:
         lines.append("%weighted\n")
     if grammar.labels is not grammar.symbols:
-        for directive, kind in SYMBOL_DIRECTIVES.items():
+        for directive, kind in SYMBOL_KINDS.items():
             marked = [name for name, symbol in zip(names, grammar.symbols) if type(symbol) is kind]
             lines += [f"%{directive} {' '.join(marked[at : at + 8])}\n" for at in range(0, len(marked), 8)]
     if isinstance(grammar.lexer, LarkLexer):

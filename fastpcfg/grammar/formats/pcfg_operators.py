@@ -10,7 +10,6 @@ from fastpcfg.grammar.formats.expressions import CLASS, REPEATS, RuleBuilder, re
 from fastpcfg.grammar.formats.lines import at_line, read_weight
 from fastpcfg.grammar.formats.pcfg_syntax import (
     FOREIGN,
-    SYMBOL_DIRECTIVES,
     TOKEN,
     WHOLE_NAME,
     code_of,
@@ -23,7 +22,7 @@ from fastpcfg.grammar.formats.pcfg_syntax import (
 )
 from fastpcfg.grammar.lark_lexer import LarkLexer, TokenType
 from fastpcfg.grammar.lexers import CHARACTERS
-from fastpcfg.grammar.rules import Draft, Numbering
+from fastpcfg.grammar.rules import SYMBOL_KINDS, Draft, Numbering
 
 _PIECE = re.compile(rf"{CLASS}|{TOKEN.pattern}")
 _OPERATOR = re.compile(r"[()*+?]")
@@ -104,11 +103,11 @@ class _OperatorReader:
             draft.start = self._symbol(arguments[0])
         elif name in ("weighted", "characters") and not arguments:
             draft.weighted |= name == "weighted"
-        elif name in SYMBOL_DIRECTIVES and arguments:
+        elif name in SYMBOL_KINDS and arguments:
             for each in arguments:
                 if (each not in self.defined and each[0] != "{") or not isinstance(_label(each), str):
                     raise GrammarError(f"{each} is not a name that has rules")
-                self.kinds[self._symbol(each)] = SYMBOL_DIRECTIVES[name]
+                self.kinds[self._symbol(each)] = SYMBOL_KINDS[name]
         elif name == "token" and len(arguments) == 1:
             self.types.append(TokenType.checked(_label(arguments[0])))
         elif name == "indent" and len(arguments) == 1:

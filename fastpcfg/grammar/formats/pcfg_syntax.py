@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Hashable, Iterator
 
 from fastpcfg.errors import GrammarError
-from fastpcfg.grammar.rules import Alias, Draft, Hidden
+from fastpcfg.grammar.rules import Draft
 
 ARROWS = ("->", "→")
 _LITERAL = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^{}'"])++"""
@@ -23,7 +23,6 @@ _WEIGHT = re.compile(
     r"(?i)\[\s*+(?:(?:p(?:rob)?|w(?:eight)?) ?[=:] ?)?[-+−]?"
     r"(?:[.,]?\d(?:[\d.,_/\s]|e[-+]?\d)*+%?|0x[\da-f.]++(?:p[-+]?\d++)?|inf(?:inity)?|nan|)\s*+\]"
 )
-SYMBOL_DIRECTIVES: dict[str, type[str]] = {"hidden": Hidden, "aliases": Alias}
 
 
 def is_weight(bracketed: str) -> bool:
