@@ -2,6 +2,7 @@
 
 import os
 import random
+import warnings
 from contextlib import suppress
 from itertools import islice
 
@@ -94,7 +95,7 @@ def use(grammar, tokens):
     parser.surprisal(tokens)
 
 
-@pytest.mark.parametrize("format", table.FORMATS)
+@pytest.mark.parametrize("format", [name for name, each in table.FORMATS.items() if not each.is_read_only])
 @fuzz
 @given(data=st.data())
 def test_grammars(folder, format, data):
@@ -109,6 +110,25 @@ def test_grammars(folder, format, data):
         assert len(Grammar.load(folder / "again.pcfg").rules) == len(grammar.rules)
         str(grammar.inspect())
         use(grammar, KITCHEN_SENTENCE)
+
+
+@pytest.mark.parametrize(
+    "format, text",
+    [
+        ("pcfg", "%hidden B\nS -> (A [0.5] | 'ab' [0.5])+ B? [1]\nA -> [^a-c\\n]* 'x' [1]\nB -> [0-9] [1]"),
+        ("gbnf", 'root ::= ("ab" | x){1,3} .? # ok\nx ::= [^a-c\\x00]+ |\n "\\u00e9"'),
+        ("lark", '?start: A+ ["b" _x] -> y\n_x: /[0-9]/ | start\nA.2: "a"i\n%ignore " "'),
+    ],
+    ids=["pcfg", "gbnf", "lark"],
+)
+@fuzz
+@given(data=st.data())
+def test_grammars_with_operators(format, text, data):
+    with suppress(FastpcfgError), warnings.catch_warnings(action="ignore"):
+        grammar = Grammar.from_string(data.draw(spoilt(text)).decode(errors="replace"), format=format)
+        assert Grammar.from_string(str(grammar)) == grammar
+        use(grammar, list("ab1"))
+        str(grammar.inspect())
 
 
 @pytest.mark.parametrize(

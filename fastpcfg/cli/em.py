@@ -27,7 +27,7 @@ from fastpcfg.training.checkpoints import checkpoint_beside
 from fastpcfg.training.em import ITERATIONS, TOLERANCE, Iteration, LimitWarning, em
 from fastpcfg.training.random_grammar import random_grammar
 from fastpcfg.training.raw_corpus import why_unparsed
-from fastpcfg.training.raw_text import read_sentences
+from fastpcfg.training.raw_text import read_lexed, read_sentences
 
 FAILURES_SHOWN = 5
 
@@ -42,7 +42,7 @@ option = partial(click.option, show_default=True)
 @option("-o", "--output", metavar="OUT", required=True, help="The grammar file to write.")
 @force_option
 @option("--brackets", is_flag=True, help="Read ( and ) as brackets that no constituent may cross.")
-@option("--tokenized", is_flag=True, hidden=True, expose_value=False)  # as the input always is
+@option("--tokenized", is_flag=True, help="Spaces part the tokens, even for a grammar with its own.")
 @option("--iterations", type=click.IntRange(0), default=ITERATIONS, help="The most updates in a run.")
 @option("--tolerance", type=float, default=TOLERANCE, help="Stop at this relative change in log likelihood.")
 @option("--pseudo-count", type=float, default=0.0, help="Added to each rule's expected count.")
@@ -63,6 +63,7 @@ def command(
     output: str,
     force: bool,
     brackets: bool,
+    tokenized: bool,
     scheduler: str | None,
     encoding: str | None,
     model_encoding: str | None,
@@ -90,10 +91,12 @@ def command(
     if model and is_model_file(model):
         raise UnsupportedError(f"{model} is a trained model, and em takes a grammar file")
 
-    corpus = dict(read_sentences(sentences, encoding, brackets))
-    if model:
-        grammar = Grammar.load(model, encoding=model_encoding, start=start)
+    grammar = Grammar.load(model, encoding=model_encoding, start=start) if model else None
+    if grammar and grammar.lexer and not (tokenized or brackets):
+        corpus = dict(read_lexed(sentences, encoding, grammar.lexer))
     else:
+        corpus = dict(read_sentences(sentences, encoding, brackets))
+    if not grammar:
         words = chain.from_iterable(sentence.tokens for sentence in corpus.values())
         grammar = random_grammar(words, nonterminals or 0, tags, options["seed"])
     file_contents(grammar.normalized(), output)  # a format that cannot hold it is refused before the work

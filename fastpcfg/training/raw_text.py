@@ -6,8 +6,9 @@ from itertools import chain
 
 from fastpcfg.errors import FastpcfgError, LimitError
 from fastpcfg.files import StrPath, name_of
+from fastpcfg.grammar.lexers import Lexer
 from fastpcfg.parsing.sentence import Sentence, Span
-from fastpcfg.text.chunks import read_tokenized
+from fastpcfg.text.chunks import read_chunks, read_tokenized
 
 _PIECE = re.compile(r"[()]|[^()]+")
 
@@ -22,6 +23,24 @@ def read_sentences(path: StrPath, encoding: str | None, bracketed: bool) -> Iter
                 number,
                 _with_brackets(tokens, f"{name_of(path)}, line {number}") if bracketed else Sentence(tokens),
             )
+
+
+def read_lexed(path: StrPath, encoding: str | None, lexer: Lexer) -> Iterator[tuple[int, Sentence]]:
+    """As `read_sentences`, in a grammar's own tokens."""
+    lines = (
+        line
+        for chunk in read_chunks(path, encoding)
+        if chunk
+        for line in chunk.removesuffix("\n").split("\n")
+    )
+    for number, line in enumerate(lines, 1):
+        try:
+            if line:
+                yield number, Sentence(lexer.cut(line).tokens)
+        except FastpcfgError as error:
+            raise FastpcfgError(
+                f"{name_of(path)}, line {number}{str(error).removeprefix('line 1')}"
+            ) from None
 
 
 def _with_brackets(tokens: list[str], place: str) -> Sentence:
