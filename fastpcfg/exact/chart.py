@@ -1,6 +1,7 @@
 """The chart of a plain grammar."""
 
 import math
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -27,6 +28,9 @@ from fastpcfg.parsing.sentence import Label, Lattice, Sentence
 
 # `marginal` works out every label at once if their table has no more numbers than this.
 SMALL_TABLE = 1 << 22
+
+# With hidden symbols, one tree may have derivations without end.
+REPEATED_TREES = 1_000
 
 
 class GrammarChart(Chart):
@@ -138,7 +142,9 @@ class GrammarChart(Chart):
         if isinstance(self.tokens, Lattice):
             return _distinct(self._lattice_parses())
         parses = map(self._parse, self._derivations())
-        return parses if self._base.prints_own_symbols else _distinct(parses)
+        if self._base.prints_own_symbols:
+            return parses
+        return _distinct(parses, math.inf if self._base.word_classes else REPEATED_TREES)
 
     def _spelled_once(self) -> "GrammarChart":
         """The chart in which no two paths of a lattice spell the same words."""
@@ -200,9 +206,18 @@ def _ranked(ranking: Ranking) -> Iterator[Derivation]:
         count = min(2 * count, 8)
 
 
-def _distinct(parses: Iterator[Parse]) -> Iterator[Parse]:
-    seen = set()
+def _distinct(parses: Iterator[Parse], most_repeats: float = math.inf) -> Iterator[Parse]:
+    seen, repeats = set(), 0
     for parse in parses:
+        repeats += 1
         if parse.tree not in seen:
             seen.add(parse.tree)
+            repeats = 0
             yield parse
+        elif repeats >= most_repeats:
+            warnings.warn(
+                f"the list of trees ends after {repeats:,} derivations that differ only in hidden symbols, "
+                "as those of (A*)* do; there may be more trees",
+                stacklevel=2,
+            )
+            return

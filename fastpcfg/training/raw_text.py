@@ -8,7 +8,7 @@ from fastpcfg.errors import FastpcfgError, LimitError
 from fastpcfg.files import StrPath, name_of
 from fastpcfg.grammar.lexers import Lexer
 from fastpcfg.parsing.sentence import Sentence, Span
-from fastpcfg.text.chunks import read_chunks, read_tokenized
+from fastpcfg.text.chunks import arriving_chunks, lines_of, read_tokenized, whole_lines
 
 _PIECE = re.compile(r"[()]|[^()]+")
 
@@ -27,12 +27,8 @@ def read_sentences(path: StrPath, encoding: str | None, bracketed: bool) -> Iter
 
 def read_lexed(path: StrPath, encoding: str | None, lexer: Lexer) -> Iterator[tuple[int, Sentence]]:
     """As `read_sentences`, in a grammar's own tokens."""
-    lines = (
-        line
-        for chunk in read_chunks(path, encoding)
-        if chunk
-        for line in chunk.removesuffix("\n").split("\n")
-    )
+    chunks = whole_lines(path, arriving_chunks(path, encoding))
+    lines = (line for chunk in chunks if isinstance(chunk, str) for line in lines_of(chunk))
     for number, line in enumerate(lines, 1):
         try:
             if line:

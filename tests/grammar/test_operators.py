@@ -220,3 +220,8 @@ def test_em_learns_the_choices_of_operators():
     parse = next(Parser(Grammar.from_string(str(learned))).parse_text("-7"))
     assert str(parse.tree) == "(number - (digits 7))"
     assert math.exp(parse.logprob) == pytest.approx(1 / 4 * 4 / 5 / 10)
+
+
+def test_a_list_ends_though_one_tree_has_endless_derivations():
+    with pytest.warns(UserWarning, match="differ only in hidden symbols"):
+        assert len(list(Parser(gbnf('root ::= ("a"*)*')).chart(list("aa")).kbest())) == 1
