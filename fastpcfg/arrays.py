@@ -1,15 +1,21 @@
 """Names for the kinds of array that kernels take, and arithmetic on runs of items."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from fastpcfg.errors import FastpcfgError
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
 
 Ints = NDArray[np.int32]
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Flags = NDArray[np.bool_]
 Integers = NDArray[np.integer[Any]]  # of any width, for NumPy alone
+Seed: TypeAlias = "int | Generator | None"
 
 
 def ints(values: ArrayLike) -> Ints:
@@ -48,8 +54,20 @@ def records(dtype: np.dtype, **fields: np.ndarray) -> np.ndarray:
     return table
 
 
-def kernel_seed(seed: int | None) -> int:
-    """The 64 bits that a kernel's generator starts from. None gives fresh ones."""
+def seed_number(seed: Seed) -> int:
+    """An integer as it is, a draw from a NumPy generator, or for None a fresh one."""
+    if isinstance(seed, int | np.integer):
+        if seed < 0:
+            raise FastpcfgError(f"seed must be at least 0, not {seed}")
+        return int(seed)
+    try:
+        return int(np.random.default_rng(seed).integers(1 << 63))
+    except (TypeError, ValueError):
+        raise FastpcfgError(f"seed must be an integer, None or a NumPy generator, not {seed!r}") from None
+
+
+def kernel_seed(seed: Seed) -> int:
+    """The 64 bits that a kernel's generator starts from."""
     from random import Random  # most runs draw nothing
 
-    return Random(seed).getrandbits(64)
+    return Random(seed if isinstance(seed, int) else seed_number(seed)).getrandbits(64)

@@ -11,7 +11,8 @@ pytestmark = pytest.mark.skipif(not PACKAGE.is_dir(), reason="needs the source")
 
 # Each may import only from those in earlier layers.
 LAYERS = [
-    ["errors", "limits", "arrays"],
+    ["errors", "limits"],
+    ["arrays"],
     ["files", "kernels"],
     ["parallel", "trees"],
     ["grammar", "evaluation", "text", "dense"],

@@ -19,7 +19,7 @@ from fastpcfg.cli.options import (
 )
 from fastpcfg.cli.outputs import check_model_output, force_option, with_option_files
 from fastpcfg.cli.parse import scored
-from fastpcfg.cli.train import kind_options, read_options, read_training_trees
+from fastpcfg.cli.train import TrainingTrees, kind_options, read_options
 from fastpcfg.cli.tree_input import show_flaw
 from fastpcfg.evaluation.parseval import evaluate
 from fastpcfg.limits import RERANKED_TREES
@@ -113,7 +113,7 @@ def train(
         "regularization": regularization,
         "heads": HeadRules.load(heads),
     }
-    trees = read_training_trees(files, encoding)[0]
+    trees = list(TrainingTrees(files, encoding))
     with progress_bar() as progress:
         if lists:
             reranking.train_reranker(
@@ -171,7 +171,7 @@ def oracle(gold: str, lists: str, encoding: str | None) -> None:
       fastpcfg rerank oracle dev.mrg dev.nbest
       fastpcfg parse dev.tok --tokenized --kbest 20 | fastpcfg rerank oracle dev.mrg
     """
-    trees, firsts = read_training_trees(tree_files(gold, show_flaw), encoding)[0], []
+    trees, firsts = list(TrainingTrees(tree_files(gold, show_flaw), encoding)), []
 
     def noting_firsts() -> Iterable[list[Parse]]:
         for parses in read_lists(lists, encoding):

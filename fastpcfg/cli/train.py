@@ -1,6 +1,6 @@
 """fastpcfg train"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
@@ -20,7 +20,7 @@ from fastpcfg.cli.tree_input import Flaws, keep_functions_option, show_flaw
 from fastpcfg.models import kinds
 from fastpcfg.training.checkpoints import checkpoint_beside
 from fastpcfg.trees.brackets import check_most_are_read, tree_files
-from fastpcfg.trees.cleaning import read_treebank
+from fastpcfg.trees.cleaning import training_trees
 from fastpcfg.trees.tree import Tree
 
 
@@ -43,14 +43,18 @@ def read_options(kind: str, settings: dict[str, str]) -> dict[str, Any]:
     }
 
 
-def read_training_trees(
-    files: list[str], encoding: str | None, keep_functions: bool = False
-) -> tuple[list[Tree], int]:
-    """The trees, and the number that are malformed. It fails if those are the most."""
-    flaws = Flaws()
-    trees = read_treebank(files, encoding, flaws, keep_functions)
-    check_most_are_read(len(trees), flaws.skipped)
-    return trees, flaws.skipped
+class TrainingTrees:
+    """Streams a treebank, and counts its trees. After the last, it fails if most were malformed."""
+
+    def __init__(self, files: list[str], encoding: str | None, keep_functions: bool = False) -> None:
+        self.read, self.flaws = 0, Flaws()
+        self._trees = training_trees(files, encoding, self.flaws, keep_functions)
+
+    def __iter__(self) -> Iterator[Tree]:
+        for tree in filter(None, self._trees):
+            self.read += 1
+            yield tree
+        check_most_are_read(self.read, self.flaws.skipped)
 
 
 @click.command()
@@ -98,9 +102,9 @@ def command(
             beside = checkpoint_beside(output, with_option_files(files), options.get("checkpoint"))
             options["checkpoint"] = stack.enter_context(beside)
         executor = stack.enter_context(cluster_at(scheduler))
-        trees, skipped = read_training_trees(files, encoding, keep_functions)
+        trees = TrainingTrees(files, encoding, keep_functions)
         with progress_bar() as progress:
             model = kinds.train(trees, kind, threads, seed, progress, executor, **options)
         model.save(output)
-    flaws = f" ({skipped:,} skipped)" if skipped else ""
-    click.echo(f"Trained a {kind} model on {len(trees):,} trees{flaws}, and saved it as {output}", err=True)
+    flaws = f" ({trees.flaws.skipped:,} skipped)" if trees.flaws.skipped else ""
+    click.echo(f"Trained a {kind} model on {trees.read:,} trees{flaws}, and saved it as {output}", err=True)

@@ -29,6 +29,7 @@ cdef class Comparison(Scratch):
     """Keeps a tally by label and a list of errors over many sentences."""
 
     cdef dict same_labels
+    cdef bint has_tags  # otherwise a node over one word is a bracket too
     cdef dict numbers
     cdef BracketMatcher matcher
     cdef Buffer gold_buffer, test_buffer, tally_buffer
@@ -36,7 +37,8 @@ cdef class Comparison(Scratch):
     cdef list labels
     cdef readonly dict errors
 
-    def __cinit__(self, dict same_labels not None):
+    def __cinit__(self, dict same_labels not None, bint has_tags=True):
+        self.has_tags = has_tags
         self.same_labels, self.numbers, self.labels, self.errors = same_labels, {}, [], {}
         self.matcher = BracketMatcher([])
 
@@ -101,7 +103,7 @@ cdef class Comparison(Scratch):
                 continue
             if type(item) is Tree:
                 node = <Tree>item
-                if len(node.children) != 1 or type(node.children[0]) is Tree:
+                if not self.has_tags or len(node.children) != 1 or type(node.children[0]) is Tree:
                     found[count] = Bracket(position, innermost, self.number_of(node.label), False, False)
                     innermost = count
                     count += 1

@@ -8,7 +8,7 @@ from fastpcfg.errors import TreeError
 from fastpcfg.files import StrPath, name_of, read_text
 from fastpcfg.trees.brackets import OnError, check_most_are_read, report, tree_files
 from fastpcfg.trees.cleaner import training_flaw
-from fastpcfg.trees.cleaning import scan_cleaned
+from fastpcfg.trees.cleaning import TreebankScan
 from fastpcfg.trees.scanner import Stray
 from fastpcfg.trees.tree import Tree
 
@@ -29,17 +29,20 @@ def read_aligned(
 
     A test file may have a place for every gold tree, or leave out those that reading leaves out.
     """
-    slots = list(_slots(gold, encoding, on_error))
+    scan = TreebankScan(tree_files(gold, on_error), encoding)
+    slots = list(_slots(scan, on_error))
     with_words = [index for index, slot in enumerate(slots) if slot.tree]
     if not with_words:
         raise TreeError(f"{name_of(gold)} has no trees")
     flaws = {
-        index: flaw for index, slot in enumerate(slots) if slot.tree and (flaw := training_flaw(slot.tree))
+        index: flaw
+        for index, slot in enumerate(slots)
+        if slot.tree and (flaw := training_flaw(slot.tree, scan.mixed))
     }
     choices = [list(range(len(slots))), with_words, [index for index in with_words if index not in flaws]]
     answers = []
     for path in tests:
-        found = list(_slots(path, encoding, on_error))
+        found = list(_slots(TreebankScan(tree_files(path, on_error), encoding, scan.mixed), on_error))
         places = next((places for places in choices if places and len(places) == len(found)), None)
         trees = [slot.tree for slot in found] if places else _by_line(found, path, encoding, len(slots))
         if trees is None:
@@ -59,13 +62,12 @@ def read_aligned(
     return gold_trees, [[answer[index] for index in shared] for answer in answers]
 
 
-def _slots(paths: StrPath, encoding: str | None, on_error: OnError) -> Iterator[_Slot]:
-    for path in tree_files(paths, on_error):
-        for line, found in scan_cleaned(path, encoding):
-            if isinstance(found, str):
-                report(on_error, path, line, found)
-            if not isinstance(found, Stray):
-                yield _Slot(path, line, found if isinstance(found, Tree) else None, isinstance(found, str))
+def _slots(scan: TreebankScan, on_error: OnError) -> Iterator[_Slot]:
+    for path, line, found in scan.cleaned():
+        if isinstance(found, str):
+            report(on_error, path, line, found)
+        if not isinstance(found, Stray):
+            yield _Slot(path, line, found if isinstance(found, Tree) else None, isinstance(found, str))
 
 
 def _by_line(test: list[_Slot], path: StrPath, encoding: str | None, size: int) -> list[Tree | None] | None:

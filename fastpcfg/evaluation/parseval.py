@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from fastpcfg.errors import TreeError
 from fastpcfg.evaluation.comparison import Comparison, tagged_words
-from fastpcfg.trees.cleaning import clean
+from fastpcfg.trees.cleaner import Cleaner, under_root
+from fastpcfg.trees.cleaning import SAMPLE_TREES, clean, is_mixed
 from fastpcfg.trees.dependencies import AttachmentScores
 from fastpcfg.trees.heads import ENGLISH, HeadRules
 from fastpcfg.trees.tree import Tree, escape
@@ -156,16 +157,18 @@ def evaluate(gold: Iterable[Tree], test: Iterable[Tree | None], heads: HeadRules
     """Scores test trees, None for a failure, against gold trees. `heads=None` skips attachment scores.
 
     Both are cleaned as for training. The root is not counted, PRT equals ADVP, and words whose gold tag
-    is punctuation are left out.
+    is punctuation are left out. If the gold trees have words among their phrases, labels stay as they are,
+    a node over one word is a bracket too, and there are no attachment scores.
     """
     gold_trees, test_trees = list(gold), list(test)
     if not gold_trees or len(gold_trees) != len(test_trees):
         raise TreeError(f"there are {len(gold_trees)} gold trees and {len(test_trees)} test trees")
-    scores = Scores(attachment=AttachmentScores() if heads else None)
-    comparison = Comparison(SAME_LABELS)
+    mixed = is_mixed(gold_trees[:SAMPLE_TREES])
+    scores = Scores(attachment=AttachmentScores() if heads and not mixed else None)
+    comparison, tidy = (Comparison({}, False), _as_written) if mixed else (Comparison(SAME_LABELS), clean)
     sentences = []
     for number, (raw_gold, raw_test) in enumerate(zip(gold_trees, test_trees), 1):
-        gold_tree, test_tree = clean(raw_gold), None if raw_test is None else clean(raw_test)
+        gold_tree, test_tree = tidy(raw_gold), None if raw_test is None else tidy(raw_test)
         if gold_tree is None:
             raise TreeError(f"gold tree {number} has no words")
         words, tags = tagged_words(gold_tree)
@@ -191,6 +194,11 @@ def evaluate(gold: Iterable[Tree], test: Iterable[Tree | None], heads: HeadRules
         for error, (times, number, span) in sorted(comparison.errors.items(), key=lambda item: -item[1][0])
     ]
     return scores
+
+
+def _as_written(tree: Tree) -> Tree | None:
+    kept = Cleaner().as_written(tree)
+    return kept and under_root(kept)
 
 
 def _note_differences(scores: Scores, number: int, gold: list[Any], test: list[Any]) -> bool:

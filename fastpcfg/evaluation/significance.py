@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastpcfg.arrays import Seed, seed_number
 from fastpcfg.errors import FastpcfgError
 from fastpcfg.evaluation.parseval import Scores
 
@@ -15,7 +16,7 @@ class Bootstrap(NamedTuple):
     samples: int
 
 
-def paired_bootstrap(first: Scores, second: Scores, samples: int = 10_000, seed: int = 0) -> Bootstrap:
+def paired_bootstrap(first: Scores, second: Scores, samples: int = 10_000, seed: Seed = 0) -> Bootstrap:
     """Draws test sets from the sentences with replacement, and scores both parsers on each."""
     if [(row.length, row.gold) for row in first.sentences] != [
         (row.length, row.gold) for row in second.sentences
@@ -31,7 +32,7 @@ def paired_bootstrap(first: Scores, second: Scores, samples: int = 10_000, seed:
         float,
     )
     size = len(counts)
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(seed_number(seed))
     totals = np.array(
         [np.bincount(random.integers(size, size=size), minlength=size) @ counts for _ in range(samples)]
     )

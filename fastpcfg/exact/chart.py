@@ -42,7 +42,7 @@ class GrammarChart(Chart):
         super().__init__(sentence.tokens, abilities)
         self._readout, self._constraints, self._sentence = readout, constraints, sentence
         self._base = self._engine = readout.engine
-        self.tags_every_word = self._base.word_classes is not None
+        self.tags_every_word = self._base.tags_every_word
         if constraints.are_layered(sentence):
             self._engine, self._encoded = constraints.encode(sentence)
         self._special = None if sentence.is_plain() else self._encoded

@@ -13,7 +13,6 @@ from fastpcfg.exact.engine import Engine
 from fastpcfg.exact.lexicon import Encoded
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.layers import Demand, layered
-from fastpcfg.kernels.inputs import Batch, LeafTable
 from fastpcfg.parsing.sentence import Label, Sentence, Span
 from fastpcfg.parsing.spans import cell_count, crossing, unknown_label
 
@@ -33,6 +32,13 @@ class Wish(NamedTuple):
 
 FREE = Wish()
 CROSSED = Wish(forbidden=frozenset([None]))
+
+
+class Layers(NamedTuple):
+    """A sentence's distinct wishes, and the number of its whole span's."""
+
+    wishes: tuple[Wish, ...]
+    top: int
 
 
 class LayeredEngine(Engine):
@@ -59,7 +65,7 @@ class LayeredEngine(Engine):
 class Constraints:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self._engines: dict[tuple[tuple[Wish, ...], int], LayeredEngine] = {}
+        self._engines: dict[Layers, LayeredEngine] = {}
 
     def are_layered(self, sentence: Sentence) -> bool:
         """Otherwise the engine itself can take the sentence."""
@@ -67,28 +73,24 @@ class Constraints:
             return True
         return bool(sentence.brackets) and not self.engine.can_bar_constituents
 
-    def encode(self, sentence: Sentence) -> tuple[LayeredEngine, Encoded]:
-        """An engine, and the sentence as that takes it. The entries name the base's tags and rules."""
+    def layers(self, sentence: Sentence) -> tuple[Layers, np.ndarray]:
+        """What the sentence needs of an engine, and the layer of each of its cells."""
         for span in [*sentence.require, *sentence.forbid]:
             if len(span) == 3 and span[0] not in self._labels:
                 raise unknown_label(span)
         wishes, layer_of_cell = _wishes(sentence)
-        engine = self._layered(wishes, int(layer_of_cell[cell_count(len(sentence.tokens) - 1)]))
+        return Layers(wishes, int(layer_of_cell[cell_count(len(sentence.tokens) - 1)])), layer_of_cell
+
+    def encode(self, sentence: Sentence) -> tuple[LayeredEngine, Encoded]:
+        """An engine, and the sentence as that takes it. The entries name the base's tags and rules."""
+        layers, layer_of_cell = self.layers(sentence)
+        engine = self.engine_with(layers)
         return engine, engine.lexicon.encode_entries(self.engine.lexicon.entries(sentence), layer_of_cell)
 
-    def bracketed_counts(self, batch: Batch) -> tuple[Floats, Floats]:
-        """Log weights and rule counts, for a batch with brackets that the engine itself cannot bar."""
-        engine, lexicon = self._layered((FREE, CROSSED), 0), self.engine.lexicon
-        leaves = LeafTable(lexicon.first, engine.network.leaf[lexicon.tag], lexicon.cost)
-        origins = np.full_like(lexicon.origin, NONE)
-        totals, rules, entries = engine.expectations.rule_counts(batch.with_lexicon(leaves), origins)
-        counts = engine.base_counts(rules)
-        return totals, counts + np.bincount(lexicon.origin + 1, entries, len(counts) + 1)[1:]
-
-    def _layered(self, wishes: tuple[Wish, ...], top: int) -> LayeredEngine:
-        if (engine := self._engines.get((wishes, top))) is None:
-            engine = LayeredEngine(self.engine, wishes, top)
-            self._engines = dict([*self._engines.copy().items(), ((wishes, top), engine)][-KEPT_ENGINES:])
+    def engine_with(self, layers: Layers) -> LayeredEngine:
+        if (engine := self._engines.get(layers)) is None:
+            engine = LayeredEngine(self.engine, *layers)
+            self._engines = dict([*self._engines.copy().items(), (layers, engine)][-KEPT_ENGINES:])
         return engine
 
     @cached_property

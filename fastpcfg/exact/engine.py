@@ -80,6 +80,13 @@ class Engine:
     def tree_counter(self) -> TreeCounter:
         return TreeCounter(self.network, self.bars)
 
+    @cached_property
+    def tags_every_word(self) -> bool:
+        """Whether this is a model of a treebank in which each word has a tag of its own."""
+        if self.word_classes is None:
+            return False
+        return all(self.labels[tag] is not None for tag in np.unique(self.network.rules.tag).tolist())
+
     @property
     def derives_empty(self) -> bool:
         return bool(self.network.empty[self.grammar.start_id] != NONE)

@@ -28,8 +28,16 @@ def failed_parse(engine: Engine, sentence: Sentence, items: int) -> Parse:
     encoded = engine.lexicon.encode(sentence)
     chart = engine.viterbi.reader(encoded.batch, exact=True)
     pieces = [_subtree(engine, sentence, encoded, chart, *piece) for piece in _pieces(engine, chart)]
-    tree = Tree(engine.labels[engine.grammar.start_id], pieces)
+    tree = Tree(_root_label(engine), pieces)
     return Parse(tree.leaves(), tree, items=items, in_pieces=True)
+
+
+def _root_label(engine: Engine) -> Any:
+    """The start symbol's, or if that is hidden, its likeliest child's."""
+    grammar, symbol = engine.grammar, engine.grammar.start_id
+    if engine.labels[symbol] is None:
+        symbol = grammar.rhs[grammar.offsets[(grammar.weights * (grammar.lhs == symbol)).argmax()]]
+    return engine.labels[symbol]
 
 
 def _subtree(
@@ -40,9 +48,10 @@ def _subtree(
     symbol: int,
     start: int,
     end: int,
-) -> Tree:
+) -> Any:
     if symbol < 0:
-        return Tree("X", [next((e.token for e in encoded.entries if e.end == end), sentence.tokens[start])])
+        word = next((e.token for e in encoded.entries if e.end == end), sentence.tokens[start])
+        return Tree("X", [word]) if engine.tags_every_word else word
     found = chart.subtree(symbol, start, end)[0]
     return from_codes(memoryview(found.codes).cast("i"), engine.labels, encoded.words(found.entries))
 
@@ -56,7 +65,7 @@ def _pieces(engine: Engine, chart: ChartReader) -> list[tuple[int, int, int]]:
 
 
 def explain(engine: Engine, sentence: Sentence) -> str:
-    tokens, start = sentence.tokens, engine.labels[engine.grammar.start_id]
+    tokens, start = sentence.tokens, _root_label(engine)
     if len(tokens) > PIECES_TOKENS and engine.takes_linear_time(sentence, engine.viterbi):
         return _explain_linear(engine, sentence)
     by_position = engine.lexicon.entries(sentence)

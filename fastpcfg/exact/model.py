@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
 
+import numpy as np
+
 from fastpcfg.arrays import Ints
 from fastpcfg.exact.constraints import Constraints
 from fastpcfg.exact.decoder import GrammarDecoder
@@ -93,9 +95,20 @@ class GrammarModel(Model):
     def from_archive(cls, archive: Archive) -> Self:
         grammar, labels = grammar_from_archive(archive.part("grammar")), archive.symbols("labels")
         require(len(labels) == len(grammar.symbols), "its labels do not fit its grammar")
-        require(labels[grammar.start_id] is not None, "its start symbol has no label")
+        require(
+            labels[grammar.start_id] is not None or _starts_above_labels(grammar, labels),
+            "its start symbol has no label",
+        )
         word_classes = None
         if archive.value("trained", bool):
             word_classes = WordClasses.from_archive(archive.part("word_classes"))
             require(len(word_classes) == len(grammar.terminals), "its words do not fit its grammar")
         return cls(grammar, archive.value("kind", str), labels, word_classes)
+
+
+def _starts_above_labels(grammar: Grammar, labels: Sequence[Label]) -> bool:
+    """Whether each rule of the start symbol has one child, with a label that can be the tree's."""
+    rules = (grammar.lhs == grammar.start_id).nonzero()[0]
+    if not len(rules) or (np.diff(grammar.offsets)[rules] != 1).any():
+        return False
+    return all(child >= 0 and labels[child] is not None for child in grammar.rhs[grammar.offsets[rules]])

@@ -1,15 +1,19 @@
 """A context-free grammar, with its rules as the user wrote them."""
 
 import math
-from collections.abc import Hashable, Iterator
-from typing import Self
+from collections.abc import Hashable, Iterable, Iterator
+from typing import TYPE_CHECKING, Self
 
+from fastpcfg.arrays import Seed
 from fastpcfg.errors import GrammarError
 from fastpcfg.files import StrPath
 from fastpcfg.grammar import analysis, formats
 from fastpcfg.grammar.rules import Draft
 from fastpcfg.grammar.table import RuleTable
 from fastpcfg.trees.tree import Tree
+
+if TYPE_CHECKING:
+    from fastpcfg.grammar.selection import RuleNames, RuleValues
 
 
 class Grammar(RuleTable):
@@ -46,6 +50,17 @@ class Grammar(RuleTable):
             return cls._from_text(draft, start, weighted)
 
     @classmethod
+    def from_trees(
+        cls,
+        trees: Iterable[Tree],
+        weights: Iterable[float] | None = None,
+        pseudo_count: float = 0.0,
+        start: Hashable = None,
+    ) -> Self:
+        """The trees' own rules, by relative frequency. If their roots differ, ROOT stands above them."""
+        return analysis.from_trees(cls, trees, weights, pseudo_count, start)
+
+    @classmethod
     def _from_text(cls, draft: Draft, start: Hashable, weighted: bool) -> Self:
         grammar = cls.from_draft(draft, start, weighted or draft.holds_counts)
         return grammar.normalized() if draft.holds_counts and not weighted else grammar
@@ -53,6 +68,16 @@ class Grammar(RuleTable):
     def save(self, path: StrPath, format: str | None = None) -> None:
         """Writes the format that the name implies, or else the one that `from_string` reads."""
         formats.write_file(self, path, format)
+
+    def reestimated(
+        self,
+        trees: Iterable[Tree],
+        weights: Iterable[float] | None = None,
+        pseudo_count: "RuleValues" = 0.0,
+        frozen: "RuleNames" = (),
+    ) -> Self:
+        """The same rules, by their relative frequency in the trees."""
+        return analysis.reestimated(self, trees, weights, pseudo_count, frozen)
 
     def renormalized(self) -> Self:
         """The tight PCFG with the same distribution over finite trees. Useless rules are left out."""
@@ -71,13 +96,13 @@ class Grammar(RuleTable):
         return analysis.inspect(self)
 
     def sample_trees(
-        self, count: int | None, *, seed: int = 0, length: int | None = None, max_length: int | None = None
+        self, count: int | None, *, seed: Seed = 0, length: int | None = None, max_length: int | None = None
     ) -> Iterator[Tree]:
         """Random trees, each as often as its share of the total weight. A `count` of None never ends."""
         return analysis.sample_trees(self, count, seed, length, max_length)
 
     def sample_sentences(
-        self, count: int | None, *, seed: int = 0, length: int | None = None, max_length: int | None = None
+        self, count: int | None, *, seed: Seed = 0, length: int | None = None, max_length: int | None = None
     ) -> Iterator[list[Hashable]]:
         """The leaves of the trees that `sample_trees` gives."""
         return analysis.sample_sentences(self, count, seed, length, max_length)

@@ -4,9 +4,11 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
+from itertools import chain, islice
 from typing import NamedTuple
 
 from fastpcfg import trees as treebanks
+from fastpcfg.arrays import Seed, seed_number
 from fastpcfg.errors import FastpcfgError, ModelError, UnsupportedError
 from fastpcfg.files import StrPath
 from fastpcfg.parallel import Executor, Progress, no_progress
@@ -35,6 +37,7 @@ class Kind(NamedTuple):
     model: str
     trainer: str | None = None
     has_base: bool = False
+    streams: bool = False  # its `train` goes through the trees once, and so gets an iterator
 
     @property
     def model_class(self) -> type[Model]:
@@ -71,8 +74,8 @@ class Kind(NamedTuple):
 
 _TABLE = [
     Kind("grammar", "fastpcfg.exact.model:GrammarModel"),
-    Kind("plain", "fastpcfg.exact.model:GrammarModel", "fastpcfg.models.plain"),
-    Kind("markov", "fastpcfg.exact.model:GrammarModel", "fastpcfg.models.markov.training"),
+    Kind("plain", "fastpcfg.exact.model:GrammarModel", "fastpcfg.models.plain", streams=True),
+    Kind("markov", "fastpcfg.exact.model:GrammarModel", "fastpcfg.models.markov.training", streams=True),
     Kind("latent", "fastpcfg.models.latent.model:LatentModel", "fastpcfg.models.latent.training.product"),
     Kind(
         "left-corner",
@@ -110,20 +113,21 @@ def train(
     trees: Iterable[Tree],
     kind: str = DEFAULT_KIND,
     threads: int = 1,
-    seed: int = 0,
+    seed: Seed = 0,
     progress: Progress = no_progress,
     executor: Executor | None = None,
     **options: object,
 ) -> Model:
-    """A model of the given kind, from trees with a tag over every word. Empty elements are removed."""
+    """A model of the given kind, without the trees' empty elements. Most kinds need a tag over every word."""
     chosen = trained_kind(kind)
     chosen.check_options(options)
     if executor is not None:
         chosen.check_takes_executor()
         options["executor"] = executor
-    trees = [tree for tree in treebanks.words_only(trees) if tree is not None]
-    if not trees:
+    seed, rest = seed_number(seed), (tree for tree in treebanks.words_only(trees) if tree is not None)
+    if not (first := list(islice(rest, 1))):
         raise FastpcfgError("there are no trees to train on")
+    trees = chain(first, rest) if chosen.streams else [*first, *rest]
     return chosen.train(trees, threads=threads, seed=seed, progress=progress, **options)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from fastpcfg import limits, trees
-from fastpcfg.arrays import Floats, kernel_seed
+from fastpcfg.arrays import Floats, Seed, kernel_seed
 from fastpcfg.errors import FastpcfgError, LimitError, UnsupportedError
 from fastpcfg.parsing.answers import Abilities, Answer
 from fastpcfg.parsing.minimum_risk import Posteriors, minimum_risk_tree
@@ -131,7 +131,7 @@ class Chart(ABC):
         self._abilities.check(Answer.COUNT)
         return self._count()
 
-    def sample(self, count: int = 1, seed: int | None = None) -> list[Parse]:
+    def sample(self, count: int = 1, seed: Seed = None) -> list[Parse]:
         """Trees drawn independently from the posterior."""
         self._abilities.check(Answer.SAMPLE)
         if count < 0:

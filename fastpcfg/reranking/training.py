@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastpcfg.arrays import Floats, ints
+from fastpcfg.arrays import Floats, Seed, ints, seed_number
 from fastpcfg.errors import FastpcfgError
 from fastpcfg.files import StrPath
 from fastpcfg.models import kinds
@@ -83,7 +83,7 @@ def train_reranked(
     regularization: float = 1.0,
     heads: HeadRules = ENGLISH,
     threads: int = 1,
-    seed: int = 0,
+    seed: Seed = 0,
     progress: Progress = no_progress,
     checkpoint: StrPath | None = None,
     **options: Any,
@@ -95,6 +95,7 @@ def train_reranked(
     """
     _check_learner(learner, regularization)
     check_list_size(k)
+    seed = seed_number(seed)
     kinds.trained_kind(kind).check_options(options)
     functions, trees = by_name(features), [tree for tree in words_only(trees) if tree is not None]
     if not 2 <= folds <= len(trees):

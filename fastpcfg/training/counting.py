@@ -5,7 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastpcfg.arrays import Floats, Integers, ranges
+from fastpcfg.arrays import Floats, Integers, Ints, ranges
+
+# The most places in a table of all possible keys, and the most keys that are sorted at a time.
+TABLE_KEYS = 1 << 25
+SORTED_KEYS = 1 << 20
 
 
 def distinct(*columns: NDArray[Any]) -> tuple[Integers, Integers]:
@@ -13,31 +17,47 @@ def distinct(*columns: NDArray[Any]) -> tuple[Integers, Integers]:
 
     Values are booleans, or integers from -1 up.
     """
-    key: Integers = np.zeros(len(columns[0]), np.int64)
+    numbers, example = narrow_distinct(*columns)
+    return numbers.astype(np.int64), example
+
+
+def narrow_distinct(*columns: NDArray[Any]) -> tuple[Ints, Integers]:
+    """As `distinct` in half the memory, for callers that multiply no numbers."""
+    key: Integers = np.zeros(len(columns[0]), np.int32)
     bound = 1
     for column in columns:
         width = int(column.max(initial=0)) + 2
         if bound > 1 and bound * width > 4 * len(key):
             key, example = _renumber(key, bound)
             bound = len(example)
-        key = key * width + column + 1
         bound *= width
+        key = key.astype(np.int32 if bound < 1 << 31 else np.int64, copy=False)
+        key *= width
+        key += column
+        key += 1
     return _renumber(key, bound)
 
 
-def _renumber(key: Integers, bound: int) -> tuple[Integers, Integers]:
-    if bound > 16 * len(key):
-        present, numbers = np.unique(key, return_inverse=True)
+def _renumber(key: Integers, bound: int) -> tuple[Ints, Integers]:
+    if bound > min(16 * len(key), TABLE_KEYS):
+        numbers, parts = np.empty(len(key), np.int32), []
+        for first in range(0, max(len(key), 1), SORTED_KEYS):
+            part = slice(first, first + SORTED_KEYS)
+            keys, numbers[part] = np.unique(key[part], return_inverse=True)
+            parts.append((part, keys))
+        present = np.unique(np.concatenate([keys for _, keys in parts]))
+        for part, keys in parts if parts[1:] else ():
+            numbers[part] = np.searchsorted(present, keys)[numbers[part]]
     else:
         seen = np.zeros(bound, bool)
         seen[key] = True
         present = np.flatnonzero(seen)
-        table = np.empty(bound, np.int64)
+        table = np.empty(bound, np.int32)
         table[present] = np.arange(len(present))
         numbers = table[key]
-    example = np.empty(len(present), np.int64)
-    example[numbers] = np.arange(len(key))
-    return numbers, example
+    example = np.empty(len(present), np.int32)
+    example[numbers] = np.arange(len(key), dtype=np.int32)
+    return numbers, example.astype(np.int64)
 
 
 def count_table(

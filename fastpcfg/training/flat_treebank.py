@@ -30,23 +30,26 @@ class FlatTreebank:
     word: Ints  # of a preterminal
     start: Ints
     end: Ints
-    added: Flags  # by binarizing; such a node has the label of the node that it is part of
+    added: Flags  # it is in no tree; one from binarizing has the label of the node that it is part of
 
     @classmethod
-    def from_trees(cls, trees: Iterable[Tree]) -> Self:
-        labels, tokens, nodes = flatten(trees)
-        label, parent, token, start, end = np.frombuffer(nodes, np.int32).reshape(-1, 5).T.copy()
+    def from_trees(cls, trees: Iterable[Tree], any_shape: bool = False) -> Self:
+        """With `any_shape` the roots may differ, and a word among phrases has a tag with the label -1."""
+        labels, tokens, nodes = flatten(trees, any_shape)
+        label, parent, token, start, end = (
+            column.copy() for column in np.frombuffer(nodes, np.int32).reshape(-1, 5).T
+        )
         roots = np.unique(label[parent < 0])
-        if len(roots) > 1:
+        if len(roots) > 1 and not any_shape:
             raise TreeError(
                 f"the trees must share one root label, and these have {labels[roots[0]]} and "
                 f"{labels[roots[1]]}; read_treebank puts each under ROOT"
             )
-        if (token[parent < 0] >= 0).any():
+        if (token[parent < 0] >= 0).any() and not any_shape:
             raise TreeError("a tree needs a root above its tags; read_treebank puts each under ROOT")
         ids: dict[str, int] = {}
         spelled = np.array([ids.setdefault(escape(token), len(ids)) for token in tokens] + [-1], np.int32)
-        return cls(labels, list(ids), label, parent, spelled[token], start, end, np.zeros(len(label), bool))
+        return cls(labels, list(ids), label, parent, spelled[token], start, end, label < 0)
 
     def __len__(self) -> int:
         return len(self.label)
@@ -62,7 +65,7 @@ class FlatTreebank:
 
     @cached_property
     def size(self) -> Ints:
-        return (self.preterminals[self.end - 1] + 1 - np.arange(len(self))).astype(np.int32)
+        return self.preterminals[self.end - 1] + 1 - np.arange(len(self), dtype=np.int32)
 
     @cached_property
     def arity(self) -> Ints:
@@ -107,7 +110,7 @@ class FlatTreebank:
         middle = _where((self.previous_sibling >= 0) & (self.next_sibling >= 0))
         owner = self.parent[middle]
         # One new node for each middle child. It stands just before that child, or the first child.
-        ahead = np.bincount(owner + 1 if mirrored else middle, minlength=len(self))
+        ahead = ints(np.bincount(owner + 1 if mirrored else middle, minlength=len(self)))
         moved = np.cumsum(ahead + 1, dtype=np.int32) - 1
         if mirrored:
             order = np.argsort(owner, kind="stable")

@@ -24,8 +24,11 @@ cdef inline int32_t number(dict ids, object key) except -1:
     return found
 
 
-def flatten(trees):
-    """The labels, the words, and the bytes of one Node for each node in preorder."""
+def flatten(trees, bint any_shape):
+    """The labels, the words, and the bytes of one Node for each node in preorder.
+
+    With `any_shape`, a word that has sisters gets a tag with the label -1.
+    """
     cdef dict labels = {}, words = {}
     cdef Scratch scratch = Scratch()
     cdef Buffer node_room = Buffer(NULL, 0, 0), frame_room = Buffer(NULL, 0, 0)
@@ -34,21 +37,25 @@ def flatten(trees):
     cdef Frame* top
     cdef list open_children = []
     cdef tuple children
-    cdef int32_t count = 0, tokens = 0, depth = 0
+    cdef int32_t count = 0, tokens = 0, depth = 0, label
     for index, node in enumerate(trees, 1):
         PyErr_CheckSignals()
         if not isinstance(node, Tree):
             raise TreeError(f"training needs Tree objects, and item {index} is a {type(node).__name__}")
         while True:
-            children = (<Tree>node).children if isinstance(node, Tree) else ()
-            if not children:
+            if isinstance(node, Tree):
+                children, label = (<Tree>node).children, number(labels, (<Tree>node).label)
+            elif any_shape:
+                children, label = (node,), -1
+            else:
                 raise TreeError(
-                    f"tree {index} has an empty node, or a word without a tag of its own: {node!s:.60}"
+                    f"tree {index} has a word without a tag of its own: {node!s:.60}. "
+                    "A plain or a markov model can learn from such trees"
                 )
+            if not children:
+                raise TreeError(f"tree {index} has an empty node: {node!s:.60}")
             nodes = <Node*>reserve(scratch, &node_room, (count + 1) * sizeof(Node))
-            nodes[count] = Node(
-                number(labels, (<Tree>node).label), frames[depth - 1].node if depth else -1, -1, tokens, 0
-            )
+            nodes[count] = Node(label, frames[depth - 1].node if depth else -1, -1, tokens, 0)
             if len(children) == 1 and not isinstance(children[0], Tree):
                 nodes[count].word = number(words, children[0])
                 tokens += 1

@@ -5,12 +5,13 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 
 from fastpcfg import limits
+from fastpcfg.arrays import Seed, seed_number
 from fastpcfg.errors import FastpcfgError, LimitError
 from fastpcfg.grammar.grammar import Grammar
 
 
 def random_grammar(
-    words: Iterable[Hashable], nonterminals: int, tags: int | None = None, seed: int = 0
+    words: Iterable[Hashable], nonterminals: int, tags: int | None = None, seed: Seed = 0
 ) -> Grammar:
     """ROOT is any symbol, a nonterminal N0... any two symbols, and a tag T0... any word.
 
@@ -35,5 +36,5 @@ def random_grammar(
         np.concatenate((np.zeros(size, int), binary[0], 1 + nonterminals + tag)),
         lengths.cumsum(),
         np.concatenate((1 + np.arange(size), binary[1:].T.ravel(), ~word)),
-        np.random.default_rng(seed).exponential(size=rules),
+        np.random.default_rng(seed_number(seed)).exponential(size=rules),
     ).normalized()

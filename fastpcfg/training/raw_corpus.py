@@ -1,84 +1,73 @@
-"""Sentences without trees, encoded once for all the E steps over them."""
+"""Sentences without trees, and the expected counts of a grammar's rules in them."""
 
 import hashlib
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
-from itertools import accumulate, chain, groupby
-from typing import NamedTuple
+import warnings
+from collections.abc import Iterable
 
 import numpy as np
 
-from fastpcfg.arrays import Flags, Floats, Ints, ints
-from fastpcfg.errors import DivergenceError, FastpcfgError, LimitError, UnsupportedError
-from fastpcfg.exact.decoder import by_length
+from fastpcfg.arrays import Floats, Ints
+from fastpcfg.errors import FastpcfgError, LimitError
+from fastpcfg.exact.chart import divergence
+from fastpcfg.exact.constraints import LayeredEngine
+from fastpcfg.exact.engine import Engine
 from fastpcfg.exact.model import GrammarModel
+from fastpcfg.grammar.analysis.estimation import Weights, checked_weights
+from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.kernels.inputs import Batch
 from fastpcfg.parallel import Executor, shared_map
-from fastpcfg.parsing.batches import refusal
+from fastpcfg.parsing.batches import EMPTY, refusal
 from fastpcfg.parsing.sentence import Given, Sentence, checked
-from fastpcfg.parsing.spans import crossing
+from fastpcfg.training.shards import Form, Prepared, Shard, prepare
 
 # A shard has about this many spans. It depends on nothing but the corpus, so neither do the sums.
 SHARD_SPANS = 20_000
 TOO_LARGE = "its chart is too large"
 
 
-class Shard(NamedTuple):
-    """Sentences of one weight, sorted by length, with their places in the corpus."""
-
-    weight: float
-    places: Ints
-    words: Ints
-    starts: Ints
-    crossed: list[Flags | None] | None
-
-    def batch(self, model: GrammarModel) -> Batch:
-        return Batch(model.engine.lexicon.table, self.words, self.starts, self.crossed)
-
-
 class RawCorpus:
     """It serves any weights for the rules of the model that it was encoded with.
 
-    `past_limit` says why, for the place of each sentence that has so far been found too large.
+    By the sentences' places, `past_limit` says why each has so far been found too large, and `misfits`
+    why the model cannot take its tags or spans.
     """
 
-    def __init__(
-        self, model: GrammarModel, sentences: Iterable[Given], weights: Iterable[float] | None = None
-    ) -> None:
+    def __init__(self, model: GrammarModel, sentences: Iterable[Given], weights: Weights = None) -> None:
         if isinstance(sentences, str | bytes):
             raise FastpcfgError("expected sentences, each a list of tokens, and not a string")
-        if isinstance(sentences, Mapping):
-            if weights is not None:
-                raise FastpcfgError("give the sentences' weights in a Counter or as weights=, and not both")
-            weights = sentences.values()
         given = [_checked(sentence, place) for place, sentence in enumerate(sentences)]
-        if not given:
-            raise FastpcfgError("there are no sentences to learn from")
-        self.size, self.weights = len(given), _checked_weights(weights, len(given))
-        wanted = self.weights.nonzero()[0].tolist()
-        self.first = given[wanted[0]]
-        self.past_limit = {
-            place: str(refusal(model, given[place]))
-            for place in wanted
-            if len(given[place].tokens) > model.token_limit(given[place])
-        }
-        usable = by_length(given, lambda sentence: not refusal(model, sentence))
-        weight_of = self.weights.tolist().__getitem__
-        usable = sorted(filter(weight_of, usable), key=weight_of)
-        bracketed = [place for place in usable if given[place].brackets]
-        self.shards = [
-            _encode(model, given, places, weight)
-            for kind in ([place for place in usable if not given[place].brackets], bracketed)
-            for weight, alike in groupby(kind, weight_of)
-            for places in _cut(list(alike), given)
-        ]
+        self.size, self.weights = len(given), checked_weights(sentences, weights, len(given), "sentence")
+        wanted, weight_of = self.weights.nonzero()[0].tolist(), self.weights.tolist()
+        self.first = given[wanted[0]] if wanted else None
+        self.past_limit: dict[int, str] = {}
+        self.misfits: dict[int, str] = {}
+        self.shards: list[Shard] = []
+        waiting: dict[Form, dict[int, Prepared]] = {}
+        spans: dict[Form, int] = {}
+        for place in sorted(wanted, key=lambda place: len(given[place].tokens)):
+            try:
+                if fault := refusal(model, given[place]):
+                    raise fault
+                prepared = prepare(model, given[place], weight_of[place])
+            except FastpcfgError as error:
+                (self.past_limit if isinstance(error, LimitError) else self.misfits)[place] = str(error)
+                continue
+            form = prepared.form
+            waiting.setdefault(form, {})[place] = prepared
+            spans[form] = spans.get(form, 0) + 1 + len(prepared.positions) ** 2 // 2
+            if spans[form] >= SHARD_SPANS:
+                self.shards.append(Shard.of(model, waiting.pop(form)))
+                spans[form] = 0
+        self.shards += [Shard.of(model, rest) for rest in waiting.values()]
+        # Shards that need the same layered engine follow each other, since few of those are kept.
+        order = {layers: at for at, layers in enumerate(dict.fromkeys(form.layers for form in spans))}
+        self.shards.sort(key=lambda shard: order[shard.form.layers])
 
     def digest(self) -> str:
         digest = hashlib.sha256(str(self.size).encode())
-        for *arrays, crossed in self.shards:
-            for array in map(np.asarray, chain(arrays, crossed or ())):
-                digest.update(b"%d:%b" % (array.size, array.tobytes()))
+        for shard in self.shards:
+            digest.update(shard.fingerprint())
         return digest.hexdigest()
 
     def expect(
@@ -92,63 +81,47 @@ class RawCorpus:
         results = shared_map(_expect, model, [(shard, counting) for shard in self.shards], threads, executor)
         for shard, (logprobs, more, too_large) in zip(self.shards, results):
             totals[shard.places] = logprobs
-            counts += shard.weight * more
+            counts += shard.form.weight * more
             self.past_limit |= {int(shard.places[at]): reason for at, reason in too_large.items()}
         if (totals == math.inf).any():
-            raise DivergenceError("a cycle of unary or empty rules is too close to weight 1 to be summed")
-        if totals.max() == -math.inf:
-            raise FastpcfgError(f"no sentence has a parse. The first: {why_unparsed(model, self.first)}")
+            raise divergence(model.engine)
         return totals, counts
+
+
+def expected_counts(
+    model: GrammarModel, sentences: Iterable[Given], weights: Weights, threads: int, executor: Executor | None
+) -> Floats:
+    """As `Parser.expected_counts`."""
+    corpus = RawCorpus(model, sentences, weights)
+    _refuse_part(corpus)
+    for place, reason in sorted(corpus.misfits.items()):
+        if reason != EMPTY:
+            warnings.warn(f"the sentence at index {place} counts for nothing: {reason}", stacklevel=3)
+    counts = corpus.expect(model, True, threads, executor)[1]
+    _refuse_part(corpus)
+    return counts
+
+
+def _refuse_part(corpus: RawCorpus) -> None:
+    """The counts of some sentences must not pass for those of all."""
+    if corpus.past_limit:
+        place, reason = min(corpus.past_limit.items())
+        raise LimitError(f"the sentence at index {place} cannot be counted: {reason}")
 
 
 def why_unparsed(model: GrammarModel, sentence: Sentence) -> str:
     try:
-        return str(refusal(model, sentence) or model.decoder().chart(sentence).error or TOO_LARGE)
-    except (LimitError, MemoryError) as error:
+        reason = refusal(model, sentence) or model.decoder().chart(sentence).error
+    except (FastpcfgError, MemoryError) as error:
         return str(error) or TOO_LARGE
+    return str(reason or TOO_LARGE)
 
 
 def _checked(given: Given, place: int) -> Sentence:
     try:
-        sentence = checked(given)
+        return checked(given)
     except FastpcfgError as error:
         raise FastpcfgError(f"sentence {place}: {error}") from None
-    if not (replace(sentence, brackets=()) if sentence.brackets else sentence).is_plain():
-        raise UnsupportedError(f"sentence {place}: EM takes plain tokens, with or without `brackets`")
-    return sentence
-
-
-def _checked_weights(weights: Iterable[float] | None, size: int) -> Floats:
-    try:
-        values = np.ones(size) if weights is None else np.fromiter(weights, float)
-    except (TypeError, ValueError, OverflowError):
-        raise FastpcfgError("the weights must be numbers, one for each sentence") from None
-    if len(values) != size:
-        raise FastpcfgError(f"there are {size:,} sentences but {len(values):,} weights")
-    for place in np.flatnonzero(~np.isfinite(values) | (values < 0)):
-        raise FastpcfgError(f"sentence {place} has weight {values[place]}; it must be finite and at least 0")
-    if not values.any():
-        raise FastpcfgError("there are no sentences to learn from: every weight is 0")
-    return values
-
-
-def _cut(places: list[int], sentences: list[Sentence]) -> Iterator[list[int]]:
-    first = spans = 0
-    for stop, place in enumerate(places, 1):
-        spans += 1 + len(sentences[place].tokens) ** 2 // 2
-        if spans >= SHARD_SPANS or stop == len(places):
-            yield places[first:stop]
-            first, spans = stop, 0
-
-
-def _encode(model: GrammarModel, sentences: list[Sentence], places: list[int], weight: float) -> Shard:
-    chosen = [sentences[place] for place in places]
-    words = chain.from_iterable(model.engine.lexicon.terminals(sentence.tokens) for sentence in chosen)
-    starts = [0, *accumulate(len(sentence.tokens) for sentence in chosen)]
-    crossed = [crossing(sentence.brackets, range(len(sentence.tokens) + 1)) for sentence in chosen]
-    return Shard(
-        weight, ints(places), ints(list(words)), ints(starts), crossed if chosen[0].brackets else None
-    )
 
 
 # Log probabilities, counts, and the reason for each sentence of the batch whose chart is past a limit.
@@ -156,22 +129,25 @@ _Expected = tuple[Floats, Floats | float, dict[int, str]]
 
 
 def _expect(model: GrammarModel, job: tuple[Shard, bool]) -> _Expected:
-    return _expect_batch(model, job[0].batch(model), job[1])
+    return _expect_batch(*job[0].batch(model), job[1])
 
 
-def _expect_batch(model: GrammarModel, batch: Batch, counting: bool) -> _Expected:
+def _expect_batch(engine: Engine, batch: Batch, origins: Ints, counting: bool) -> _Expected:
     try:
-        if batch.crossed is not None and not model.engine.can_bar_constituents:
-            return *model.constraints.bracketed_counts(batch), {}
-        if counting or not batch.length(0):
-            return *model.engine.expectations.rule_counts(batch, model.engine.lexicon.origin)[:2], {}
-        return model.engine.sums.totals(batch), 0.0, {}
+        if not counting and batch.length(0):
+            return engine.sums.totals(batch), 0.0, {}
+        if not isinstance(engine, LayeredEngine):
+            return *engine.expectations.rule_counts(batch, origins)[:2], {}
+        totals, rules, entries = engine.expectations.rule_counts(batch, np.full_like(origins, NONE))
+        counts = engine.base_counts(rules)
+        return totals, counts + np.bincount(origins + 1, entries, len(counts) + 1)[1:], {}
     except (LimitError, MemoryError) as error:
         if batch.size == 1:
             return np.array([-math.inf]), 0.0, {0: str(error) or TOO_LARGE}
     half = batch.size // 2
     one, other = (
-        _expect_batch(model, batch.part(*part), counting) for part in ((0, half), (half, batch.size))
+        _expect_batch(engine, batch.part(*part), origins, counting)
+        for part in ((0, half), (half, batch.size))
     )
     too_large = one[2] | {half + at: reason for at, reason in other[2].items()}
     return np.append(one[0], other[0]), one[1] + other[1], too_large

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastpcfg.arrays import Flags, Integers
-from fastpcfg.training.counting import distinct
+from fastpcfg.arrays import Flags, Integers, ints
+from fastpcfg.training.counting import distinct, narrow_distinct
 
 # Values seen less often with a symbol, or never, are treated as one value.
 MIN_COUNT = 8
@@ -44,12 +44,13 @@ def learn_split(
     symbols: int, symbol: Integers, value: Integers, outcome: Integers, rule_price: float
 ) -> tuple[Split, Integers]:
     """The split, and each node's new symbol. A new rule must gain `rule_price` nats to be worth having."""
-    pair, example = distinct(symbol, value)
+    pair, example = narrow_distinct(symbol, value)
     symbol, value = symbol[example], value[example]
     common = np.bincount(pair) >= MIN_COUNT
     row, example = distinct(symbol, common, np.where(common, value, -1))
-    cell, cell_example = distinct(row[pair], outcome)
+    cell, cell_example = narrow_distinct(ints(row)[pair], outcome)
     table = row[pair[cell_example]], outcome[cell_example], np.bincount(cell).astype(np.float64)
+    del cell
 
     group, origin = symbol[example].astype(np.int64), np.arange(symbols)
     for _ in range(HALVINGS):
@@ -64,7 +65,7 @@ def learn_split(
     part, default = group[row], np.arange(symbols)
     default[symbol[~common]] = part[~common]
     keys = np.append(_key(symbol, value)[common], np.iinfo(np.int64).max)
-    return Split(keys, np.append(part[common], -1), default, origin), part[pair]
+    return Split(keys, np.append(part[common], -1), default, origin), ints(part)[pair]
 
 
 def _halve(

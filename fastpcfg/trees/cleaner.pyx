@@ -126,6 +126,29 @@ cdef class Cleaner:
         """As `clean`, but the root and all labels stay as they are."""
         return self.rebuild(tree, False)
 
+    def as_written(self, Tree tree not None):
+        """For trees with words among their phrases, which lose only -NONE-, empty nodes and a bare top."""
+        cdef Builder builder = Builder.__new__(Builder)
+        cdef Py_ssize_t skipped_depth = 0
+        self.hollow = []
+        for item in walk(tree):
+            if skipped_depth:
+                skipped_depth += (type(item) is Tree) - (item is end)
+            elif item is end:
+                builder.close(False)
+            elif type(item) is not Tree:
+                builder.add(item)
+            elif item.label == "-NONE-":
+                skipped_depth = 1
+            else:
+                if not item.children:
+                    self.hollow.append(item.label)
+                builder.open(item.label)
+        cdef Tree top = builder.finish()
+        if top is None or top.label != "":
+            return top
+        return top.children[0] if len(top.children) == 1 and not is_preterminal(top) else under_root(top)
+
     cdef Tree rebuild(self, Tree tree, bint relabel):
         cdef Builder builder = Builder.__new__(Builder)
         cdef Tree sentence = self.without_header(tree), node
@@ -232,7 +255,7 @@ cdef bint is_empty_element(object label, object word, bint untagged) except -1:
     return starred and FUNCTION_PHRASE.fullmatch(label) is not None
 
 
-cdef Tree under_root(Tree top):
+cpdef Tree under_root(Tree top):
     if top.label not in ROOT_LABELS or (is_preterminal(top) and top.label not in ("", "ROOT")):
         return new_tree("ROOT", (top,))
     while len(top.children) == 1 and type(top.children[0]) is Tree:
@@ -242,8 +265,19 @@ cdef Tree under_root(Tree top):
     return new_tree("ROOT", top.children)
 
 
-def training_flaw(Tree tree not None):
-    """Why a cleaned tree cannot be trained on, or None."""
+def count_words(Tree tree not None):
+    """The numbers of words with a tag of their own, and without."""
+    cdef Py_ssize_t tagged = 0, words = 0
+    for item in walk(tree):
+        if type(item) is Tree:
+            tagged += is_preterminal(<Tree>item)
+        elif item is not end:
+            words += 1
+    return tagged, words - tagged
+
+
+def training_flaw(Tree tree not None, bint mixed=False):
+    """Why a cleaned tree cannot be trained on, or None. In a `mixed` treebank words need no tags."""
     cdef Tree node
     for item in walk(tree):
         if type(item) is not Tree:
@@ -251,7 +285,7 @@ def training_flaw(Tree tree not None):
         node = <Tree>item
         if node.label == "":
             return "a bracket inside this tree has no label"
-        if node is tree or len(node.children) > 1:
+        if not mixed and (node is tree or len(node.children) > 1):
             for child in node.children:
                 if type(child) is not Tree:
                     return f"the word {child!r} under {node.label} has no tag of its own"

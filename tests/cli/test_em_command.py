@@ -1,3 +1,4 @@
+import math
 import os
 import subprocess
 import sys
@@ -60,3 +61,31 @@ def test_refusals_come_before_the_work(run, tmp_path, kitchen):
         messages = run("em", "-", *arguments, input="c", status=1).stderr
         assert message in messages and "iteration" not in messages
     assert "--nonterminals" in run("em", "-", "-o", "out.pcfg", status=2).stderr
+
+
+def test_json_lines_priors_and_frozen_rules(run, tmp_path):
+    (tmp_path / "coin.lt").write_text("2 S --> a\n3 S --> b\n5 S --> c\n")
+    (tmp_path / "prior.pcfg").write_text("S -> 'b' [3]\n")
+    (tmp_path / "fixed.cfg").write_text("S -> 'c'\n")
+    lines = ['{"tokens": [{"a": 0.5, "z": 1}], "weight": 2}', "", '{"lattice": [[0, 1, "a"]]}']
+    lines += ['{"tokens": ["b"], "tags": ["S"], "require": [["S", 0, 1]]}']
+    (tmp_path / "tosses.jsonl").write_text("\ufeff" + "\r\n".join(lines), "utf-8")
+    common = "em", "tosses.jsonl", "-m", "coin.lt", "-o", "out.pcfg", "--pseudo-count", 1
+    run(*common, "--pseudo-counts", "prior.pcfg", "--frozen", "fixed.cfg")
+    assert Grammar.load(tmp_path / "out.pcfg").weights == pytest.approx([0.25, 0.25, 0.5])
+    assert ", bound -" in run(*common, "--variational").stderr
+    assert Grammar.load(tmp_path / "out.pcfg").weights[2] == pytest.approx(math.exp(-2.45))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("cooks fry rice", "line 1: this is not JSON"),
+        ('{"tokens": "cooks fry"}', "must be a list"),
+        ('{"tokens": ["rice"], "wieght": 2}', "'wieght' is none of"),
+        ('{"tokens": ["rice"], "weight": -1}', "at least 0"),
+        ('{"lattice": [[0]]}', "an arc is"),
+    ],
+)
+def test_a_malformed_json_line(run, kitchen, line, message):
+    assert message in run("em", "-", "--jsonl", *kitchen, "-o", "out.pcfg", input=line, status=1).stderr

@@ -1,4 +1,6 @@
 from .conditional import conditional_pcfg as conditional_pcfg
+from .estimation import from_trees as from_trees
+from .estimation import reestimated as reestimated
 from .generation import best_trees as best_trees
 from .generation import sample_sentences as sample_sentences
 from .generation import sample_trees as sample_trees

@@ -7,6 +7,7 @@ from operator import index
 import numpy as np
 
 from fastpcfg import limits
+from fastpcfg.arrays import Seed, seed_number
 from fastpcfg.errors import FastpcfgError, LimitError
 from fastpcfg.grammar.analysis.enumeration import Enumeration, best_rules
 from fastpcfg.grammar.analysis.lengths import length_sampler
@@ -24,7 +25,7 @@ Batch = tuple[np.ndarray, list[Hashable], list[list[int]]]
 def sample_trees(
     grammar: RuleTable,
     count: int | None,
-    seed: int,
+    seed: Seed,
     length: int | None,
     max_length: int | None,
     labels: Sequence[Hashable] | None = None,
@@ -40,17 +41,17 @@ def sample_trees(
 
 
 def sample_sentences(
-    grammar: RuleTable, count: int | None, seed: int, length: int | None, max_length: int | None
+    grammar: RuleTable, count: int | None, seed: Seed, length: int | None, max_length: int | None
 ) -> Iterator[list[Hashable]]:
     batches = _batches(grammar, count, seed, length, max_length)
     return (words[a:b] for _, words, ends in batches for (_, a), (_, b) in zip([[0, 0], *ends], ends))
 
 
 def _batches(
-    grammar: RuleTable, count: int | None, seed: int, length: int | None, max_length: int | None
+    grammar: RuleTable, count: int | None, seed: Seed, length: int | None, max_length: int | None
 ) -> Iterator[Batch]:
     """Checks and prepares at once, and samples on demand."""
-    for name, value in ("count", count), ("seed", seed), ("length", length), ("max_length", max_length):
+    for name, value in ("count", count), ("length", length), ("max_length", max_length):
         if value is not None and index(value) < 0:
             raise FastpcfgError(f"{name} must be at least 0, not {value}")
     if length is not None and max_length is not None:
@@ -77,7 +78,7 @@ def _batches(
             remaining -= len(ends)
             yield codes, terminals[words].tolist(), ends.tolist()
 
-    return batches(index(seed) % 2**64, sys.maxsize if count is None else min(count, sys.maxsize))
+    return batches(seed_number(seed) % 2**64, sys.maxsize if count is None else min(count, sys.maxsize))
 
 
 def best_trees(grammar: RuleTable, labels: Sequence[Hashable] | None = None) -> Iterator[tuple[Tree, float]]:

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastpcfg.arrays import Integers
+from fastpcfg.arrays import Flags, Integers
 from fastpcfg.parallel import Progress
-from fastpcfg.training.counting import distinct
+from fastpcfg.training.counting import narrow_distinct
 from fastpcfg.training.flat_treebank import FlatTreebank
 from fastpcfg.training.splitting import Split, learn_split
 from fastpcfg.training.vocabulary import Vocabulary
@@ -60,41 +60,42 @@ def annotate(
 ) -> Annotation:
     is_tag, below = tree.word >= 0, tree.parent >= 0
     second = tree.previous_sibling >= 0
-    sister = np.maximum(tree.previous_sibling, tree.next_sibling)
-    state, _ = distinct(tree.label, tree.added, is_tag, below)
+    state, _ = narrow_distinct(tree.label, tree.added, is_tag, below)
     tag_category = np.zeros(len(tree.labels), np.int64)
     tag_category[tree.label[is_tag]] = state[is_tag]
 
-    def split(nodes: Integers, value: Integers, outcome: Integers, price: float) -> Split:
+    def split(nodes: Flags, value: Integers, outcome: Integers, price: float) -> Split:
         result, state[nodes] = learn_split(int(state.max()) + 1, state[nodes], value, outcome[nodes], price)
         return result
 
     def state_of(nodes: Integers) -> Integers:
-        return np.append(state, -1)[nodes]
+        return np.append(state, np.int32(-1))[nodes]
 
     def place() -> Integers:
-        return distinct(state_of(tree.parent), second, state_of(sister))[0]
+        sister = state_of(np.maximum(tree.previous_sibling, tree.next_sibling))
+        return narrow_distinct(state_of(tree.parent), second, sister)[0]
 
     rounds = max(horizontal, vertical - 1)
     terminal, words = vocabulary.terminal, len(vocabulary.word_classes.words)
-    by_word = split(tree.preterminals, terminal, place(), rule_price * inner_markup)
-    phrases = np.flatnonzero(below & ~is_tag)
+    by_word = split(is_tag, terminal, place(), rule_price * inner_markup)
+    phrases = below & ~is_tag
     for done in range(INNER_ROUNDS):
         progress("splitting symbols", done, INNER_ROUNDS + rounds)
         outcome = place()
         for child in (tree.left, tree.right):
             split(phrases, state_of(child[phrases]), outcome, rule_price * inner_markup)
 
+    del outcome
     category = state.copy()
-    content, _ = distinct(state_of(tree.left), state_of(tree.right))
+    content, _ = narrow_distinct(state_of(tree.left), state_of(tree.right))
     common = np.bincount(terminal)[terminal] >= COMMON_WORD
     content[is_tag] = np.where(common, terminal, words + vocabulary.word_class)
     sister_category = state_of(tree.previous_sibling)
     splits = []
     for done in range(rounds):
         progress("splitting symbols", INNER_ROUNDS + done, INNER_ROUNDS + rounds)
-        nodes = np.flatnonzero(below & (done < vertical - 1))
+        nodes = below & (done < vertical - 1)
         by_parent = split(nodes, 2 * state[tree.parent[nodes]] + second[nodes], content, rule_price)
-        nodes = np.flatnonzero(below & (done < horizontal))
+        nodes = below & (done < horizontal)
         splits.append((by_parent, split(nodes, sister_category[nodes], content, rule_price)))
     return Annotation(category, state, tag_category, by_word, splits)

@@ -1,17 +1,19 @@
 """A grammar whose symbols remember their ancestors and sisters, smoothed by backing off to less."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from fastpcfg.arrays import Flags, Integers, ints
 from fastpcfg.errors import FastpcfgError
 from fastpcfg.exact.model import GrammarModel
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.models.markov.annotation import Annotation, annotate
 from fastpcfg.parallel import Progress
 from fastpcfg.parsing.word_classes import WordClasses
-from fastpcfg.training.counting import distinct, join
+from fastpcfg.training.any_shape import flattened
+from fastpcfg.training.counting import distinct, join, narrow_distinct
 from fastpcfg.training.flat_treebank import FlatTreebank
 from fastpcfg.training.lexicon import (
     RuleCounts,
@@ -20,6 +22,7 @@ from fastpcfg.training.lexicon import (
     named_symbols,
     relative_frequencies,
 )
+from fastpcfg.training.splitting import MIN_COUNT
 from fastpcfg.training.vocabulary import Vocabulary, learn_vocabulary
 from fastpcfg.trees.tree import Tree
 
@@ -36,6 +39,8 @@ LEAST_PLACE = 0.01
 RULE_PRICE = 6.0
 # A split by contents multiplies the rules of every symbol above, and so its rules cost more.
 INNER_MARKUP = 1.5
+# Words among phrases are told apart from the start if they are an alphabet of at most this many.
+ALPHABET = 30
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class MarkovEstimate:
 
 
 def train(
-    trees: list[Tree],
+    trees: Iterable[Tree],
     *,
     threads: int,
     seed: int,
@@ -59,8 +64,14 @@ def train(
     vertical: int = 3,
     max_rules: int = 12_000,
 ) -> GrammarModel:
-    result = estimate(FlatTreebank.from_trees(trees).binarized(), horizontal, vertical, max_rules, progress)
+    result = estimate(flattened(trees, _own_tags).binarized(), horizontal, vertical, max_rules, progress)
     return GrammarModel(result.grammar, "markov", result.labels, result.word_classes)
+
+
+def _own_tags(counts: Integers) -> Flags:
+    """Splitting looks at one word at a time, and so would never find that a letter pairs with another."""
+    letters = np.count_nonzero(counts)
+    return np.full(len(counts), letters <= ALPHABET and counts.sum() >= MIN_COUNT * letters)
 
 
 def estimate(
@@ -97,15 +108,15 @@ def estimate(
 
 def _phrase_rules(tree: FlatTreebank, annotation: Annotation, max_rules: int) -> RuleCounts:
     """Each symbol may expand as any node of its category did, likelier so the closer their contexts."""
-    phrases = np.flatnonzero(tree.word < 0)
-    category = np.append(annotation.category, -1)
+    phrases = ints(np.flatnonzero(tree.word < 0))
+    category = np.append(annotation.category, np.int32(-1))
     left, right = category[tree.left[phrases]], category[tree.right[phrases]]
-    expansion, example = distinct(category[phrases], left, right)
+    expansion, example = narrow_distinct(category[phrases], left, right)
     lineage = annotation.lineage()
     symbol, option = join(lineage[0], category[phrases[example]])
     # Rows are sorted by symbol, and a symbol's rows are its category's expansions in order.
-    row = np.searchsorted(symbol, annotation.symbol[phrases])
-    row += expansion - option[row]
+    first_row = np.searchsorted(symbol, np.arange(len(lineage[0])))
+    row = ints(first_row - np.append(option, 0)[first_row])[annotation.symbol[phrases]] + expansion
     seen = np.bincount(row, minlength=len(symbol))
 
     # The category alone has nothing to back off to.
@@ -123,8 +134,9 @@ def _phrase_rules(tree: FlatTreebank, annotation: Annotation, max_rules: int) ->
     kept &= (seen > 0) | (count >= LEAST_COUNT)
     # With the rule of its smallest node, every symbol still derives something.
     smallest = np.full(len(lineage[0]), len(tree), np.int32)
-    np.minimum.at(smallest, symbol[row], tree.size[phrases])
-    kept[row[tree.size[phrases] == smallest[symbol[row]]]] = True
+    size, own_symbol = tree.size[phrases], annotation.symbol[phrases]
+    np.minimum.at(smallest, own_symbol, size)
+    kept[row[size == smallest[own_symbol]]] = True
 
     symbol, left, right = symbol[kept], left[example[option[kept]]], right[example[option[kept]]]
     children = np.column_stack(
@@ -149,9 +161,10 @@ def _word_rules(tree: FlatTreebank, annotation: Annotation, vocabulary: Vocabula
     token_symbol = annotation.symbol[tree.preterminals]
     words = len(vocabulary.word_classes.words)
     rare = vocabulary.rare & (vocabulary.terminal < words)
-    cell, example = distinct(
-        np.concatenate([symbol, token_symbol, token_symbol[rare]]),
-        np.concatenate([terminal[pair], vocabulary.terminal, words + vocabulary.word_class[rare]]),
+    terminals = [terminal[pair], vocabulary.terminal, words + vocabulary.word_class[rare]]
+    cell, example = narrow_distinct(
+        np.concatenate([symbol, token_symbol, token_symbol[rare]], dtype=np.int32),
+        np.concatenate(terminals, dtype=np.int32),
     )
     seen = np.bincount(cell[len(pair) :], minlength=len(example))[cell[: len(pair)]]
     # A symbol that has many different words is the likelier to take a new one.
