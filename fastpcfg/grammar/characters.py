@@ -109,7 +109,7 @@ class Alphabet(dict[Hashable, int]):
         spans = [(first, last + 1, t) for t, each in enumerate(terminals) for first, last in _ranges_of(each)]
         starts, stops, owner = np.array(spans, int).reshape(-1, 3).T
         edges = np.unique(np.concatenate(([0], starts, stops)))
-        starts, stops = edges.searchsorted(starts), edges.searchsorted(stops)
+        starts, stops = ints(edges.searchsorted(starts)), ints(edges.searchsorted(stops))
         stretch = ranges(starts, stops)
         own = np.arange(len(terminals))
         self.matches = ints(np.append(own, owner.repeat(stops - starts)[stretch.argsort(kind="stable")]))

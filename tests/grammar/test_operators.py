@@ -86,6 +86,7 @@ def test_operators_work_on_words():
         ("S -> ( A ) ?\n( -> '('\n) -> ')'\n? -> '?'", ("(", "A", ")", "?")),
         ("S -> 'ab' [01]", (Terminal("ab"),)),
         ("S -> 'a' + S+VP", (Terminal("a"), "+", "S+VP")),
+        ("%hidden ::= a", (Terminal("a"),)),
         ("S ::= a* [b]\n", (Terminal("a*"), Terminal("[b]"))),
     ],
 )
@@ -127,6 +128,8 @@ def test_choices_without_weights_are_even_in_a_pcfg_and_free_otherwise():
         ("S -> 'a' [0,5] | 'b' [0,5]", "column 10: expected a weight"),
         ("S -> 'a' [50%] | 'b' [50%]", "column 10: expected a weight"),
         ("S -> [01] [a-z]", "column 11: a number in brackets is a weight"),
+        ("S -> 'a' [1 | 'b' [0]", r"column 10: this \[ is not closed"),
+        ("S -> 'a' [0.5f] | 'b' [0.5f]", "column 10: expected a weight"),
         ("S -> [z-a]", "runs backwards"),
         (r"S -> [\d]", r"unknown escape \\d"),
         ("S -> ('a' [0.5] | 'b') [1]", "column 22: an alternative of this group"),

@@ -179,6 +179,8 @@ class _OperatorReader:
                 "a number in brackets is a weight, and comes last; a class of digits is like [0-1]"
             )
         if self._is_class(line, piece):
+            if "[" in re.sub(r"\\.", "", text[1:]):
+                raise GrammarError(r"this [ is not closed before the next; in a class, write \[")
             if lists_symbols(text, self.defined):
                 raise GrammarError(
                     f"square brackets hold a weight or characters; an optional part is ({text[1:-1]})?"

@@ -21,7 +21,7 @@ FOREIGN = re.compile(r"[()*?;‘’“”]|.[,+]$|^[-+=:]?\d*[.,]\d|^\d+%$|^(?:-
 # Rightly or wrongly written, it is meant as a weight.
 _WEIGHT = re.compile(
     r"(?i)\[\s*+(?:(?:p(?:rob)?|w(?:eight)?) ?[=:] ?)?[-+−]?"
-    r"(?:[.,]?\d(?:[\d.,_/\s]|e[-+]?\d)*+%?|0x[\da-f.]++(?:p[-+]?\d++)?|inf(?:inity)?|nan|)\s*+\]"
+    r"(?:\d++\.\d(?!-)[^\]]*+|[.,]?\d(?:[\d.,_/\s]|e[-+]?\d)*+%?|0x[\da-f.]++(?:p[-+]?\d++)?|inf(?:inity)?|nan|)\s*+\]"
 )
 
 

@@ -9,7 +9,7 @@ from fastpcfg.grammar.rules import Draft
 
 _OPENS_WITH_RULE = re.compile(r"(?:\s*+(?:#|% *+(?:start|weighted)\s).*+)*+\s*+.*?(?:->|→)")
 _DIRECTIVE = re.compile(
-    r"^[ \t]*+%(?:characters[ \t]*+(?:#|$)|token \{|(?:hidden|aliases)[ \t]++(?!-+>|→))", re.MULTILINE
+    r"^[ \t]*+%(?:characters[ \t]*+(?:#|$)|token \{|(?:hidden|aliases)[ \t]++(?!-+>|→|::=|=>))", re.MULTILINE
 )
 # A left side such as N' or the Penn tag for closing quotes, which the pcfg format takes for a word's start.
 _PRIMED = re.compile(r"""^[ \t]*+(?:''|[^\s'"#{][^\s']*+')\S*+[ \t]++(?:->|→)[ \t]""", re.MULTILINE)
@@ -28,7 +28,7 @@ def read(text: str) -> Draft:
 
 
 def _is_another_notation(text: str) -> bool:
-    if _DIRECTIVE.search(text):
+    if _DIRECTIVE.search(text) and any(arrow in text for arrow in ARROWS):
         return False
     foreign.refuse_markup(text)
     foreign.refuse_notation(text)
