@@ -13,7 +13,8 @@ from fastpcfg.errors import FastpcfgError, LimitError
 from fastpcfg.files import name_of
 from fastpcfg.text.chunks import WAITING, Chunk, Lull, lines_of
 
-SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)
 DELIMITERS = "\t,;|"
 TITLE_LINES = 10  # at most, above the header
 
@@ -21,8 +22,8 @@ TITLE_LINES = 10  # at most, above the header
 Row = tuple[str, Any]
 
 
-def is_named_as_table(file: str) -> bool:
-    return file.lower().removesuffix(".gz").endswith(SUFFIXES)
+def is_named_as_table(file: str, suffixes: tuple[str, ...] = SUFFIXES) -> bool:
+    return file.lower().removesuffix(".gz").endswith(suffixes)
 
 
 def refuse_table(file: str, start: str) -> None:
@@ -30,6 +31,8 @@ def refuse_table(file: str, start: str) -> None:
     lines = start.lstrip().split("\n", TITLE_LINES)[:TITLE_LINES]
     if record := _json_object(lines[0]):
         columns = list(record)
+    elif is_named_as_table(file, JSON_SUFFIXES):
+        raise FastpcfgError(f"{file} is named as JSON. With --text-column, {_not_an_object(lines[0])}")
     elif is_named_as_table(file):
         columns = _likeliest_header(lines)
     else:
@@ -53,6 +56,7 @@ def read_rows(
             return
         lines.put_back([first])
         is_json = first.lstrip().startswith(("{", "[{")) or first.strip() == "["
+        is_json = is_json or is_named_as_table(file, JSON_SUFFIXES)
         for row in (_json_rows if is_json else _delimited_rows)(lines, text_column, id_column):
             if row:
                 yield row
@@ -129,6 +133,13 @@ def _json_object(line: str) -> dict[str, Any] | None:
         return None
 
 
+def _not_an_object(line: str) -> str:
+    return (
+        f"JSON must have one whole object a line, and not {line.strip()[:40]!r}; "
+        "`jq -c '.[]'` makes such lines of an array"
+    )
+
+
 def _json_rows(lines: _Lines, text_column: str, id_column: str | None) -> Iterator[Row | None]:
     """The first object's keys are the columns."""
     text_key = id_key = None
@@ -139,7 +150,7 @@ def _json_rows(lines: _Lines, text_column: str, id_column: str | None) -> Iterat
             yield None
             continue
         if (record := _json_object(line)) is None:
-            raise _TableError(f"JSON lines have one whole object a line, and this is {line.strip()[:40]!r}")
+            raise _TableError(_not_an_object(line))
         if text_key is None:
             keys = list(record)
             text_key, id_key = keys[_find(text_column, keys)], id_column and keys[_find(id_column, keys)]

@@ -99,6 +99,8 @@ def test_ids_keep_their_type_and_a_missing_one_is_the_row():
         ("t.jsonl", '{"text": "a"}\n\n{"text": "cut', "text", "line 3: .*one whole object"),
         ("t.json", '[\n{"text": "a"}]', "text", "line 1: .*one whole object"),
         ("t.jsonl", '{"text": ["a"]}', "text", "holds a list"),
+        ("t.json", '[\n{"text": "a"}]', None, "one whole object"),
+        ("t.jsonl", '# notes\n{"text": "a"}', "text", "line 1: .*not '# notes'"),
         ("t.xlsx", "PK", "text", "CSV"),
     ],
 )
