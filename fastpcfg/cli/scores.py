@@ -64,6 +64,8 @@ def score_sentences(
         model.abilities.check(Answer.SENTENCE_PROBABILITY)
     if count:
         model.abilities.check(Answer.COUNT)
+    if parts and threads > 1:
+        model.language_model.surprisal_parts([])  # or each thread might build its tables
     job = partial(_score_batch, model.decoder(), model.language_model if surprisal else None, count, parts)
     jobs = batches(model, sentences, threads, SLOW_BATCH if surprisal or count else Decoder.batch_sentences)
     return (score for batch in ordered_map(job, jobs, threads) for score in batch)
