@@ -4,13 +4,13 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from fastpcfg import exact
 from fastpcfg import grammar as grammars
-from fastpcfg import text as running_text
+from fastpcfg.documents.passages import Passage, answered, divider, passages, runs
+from fastpcfg.documents.sources import Texts, given_documents
 from fastpcfg.errors import DivergenceError, FastpcfgError, LimitError, UnsupportedError
 from fastpcfg.files import StrPath
 from fastpcfg.models import adjoining
@@ -96,19 +96,20 @@ class Parser:
             raise FastpcfgError(
                 f"parse_text takes one string, not a {type(text).__name__}; parse takes a list of tokens"
             )
-        if self.model.lexer:
-            try:
-                tokens, offsets = self.model.lexer.cut(text)
-            except FastpcfgError as error:
-                yield Parse.failed([], error)
-            else:
-                yield replace(self.parse(tokens), offsets=offsets)
-            return
-        sentences = running_text.split(text, abbreviations)
-        words = list(map(running_text.words_of, sentences))
-        for parse, sentence in zip(self.parse_many(words, threads), sentences):
-            parse.offsets = [(token.start, token.end) for token in sentence] if parse.tokens else None
-            yield parse
+        return self.parse_documents([(None, text)], threads, abbreviations=abbreviations)
+
+    def parse_documents(
+        self,
+        texts: Texts,
+        threads: int = 1,
+        executor: Executor | None = None,
+        abbreviations: Iterable[str] = (),
+    ) -> Iterator[Parse]:
+        """As `parse_text`, for a dict of texts or pairs of an id and a text. Batches span documents."""
+        own = abbreviations if isinstance(abbreviations, str) else list(abbreviations)
+        stream = passages(given_documents(texts), divider(self.model.lexer, own))
+        answer = partial(self.parse_many, threads=threads, executor=executor)
+        return (_placed(*pair) for run in runs(stream) for pair in answered(run, answer))
 
     def recognize(self, tokens: Given) -> bool:
         """Whether the grammar derives the sentence."""
@@ -174,6 +175,12 @@ class Parser:
         jobs = batches(self.model, sentences, at_once, most or self.decoder.batch_sentences)
         results = shared_map(function, self, jobs, threads, executor)
         return (result for batch in results for result in batch)
+
+
+def _placed(parse: Parse, passage: Passage) -> Parse:
+    parse.document, parse.sentence, parse.text = passage.document, passage.number, passage.text
+    parse.offsets = passage.offsets if parse.tokens or passage.tokens == [] else None
+    return parse
 
 
 def _best(parser: Parser, batch: Batch) -> Sequence[Parse]:

@@ -97,8 +97,8 @@ def command(
     opened = open_model(model, model_encoding, start)
     parser = Parser(opened, search, features=features, **_search_options(opened, search, settings))
     write = _writer(format_name, kbest, heads)
-    source = SentenceInput(inputs, reading)
-    done, advise = 0, not reading.tokenized and parser.model.kind == "grammar"
+    source = SentenceInput(inputs, reading, parser)
+    done, advise = 0, source.is_prose and parser.model.kind == "grammar"
     with cluster_at(scheduler) as executor, progress_bar(unless=sys.stdout.isatty()) as progress:
 
         def lists(sentences: Iterator[Tokens]) -> Iterable[list[Parse]]:

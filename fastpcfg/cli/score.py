@@ -89,12 +89,12 @@ def command(
         raise click.UsageError("--lines and --text-column are for text, and not for --trees")
     if count and is_table:
         raise click.UsageError("--count needs --format jsonl")
-    loaded = load(model, encoding=model_encoding, start=start, features=features).model
+    parser = load(model, encoding=model_encoding, start=start, features=features)
     if trees:
-        _score_trees(loaded, inputs, encoding)
+        _score_trees(parser.model, inputs, encoding)
     else:
         asked = Asked(surprisal or is_table, words, parts or words, count)
-        _score_text(loaded, SentenceInput(inputs, reading), asked, format_name, threads)
+        _score_text(parser.model, SentenceInput(inputs, reading, parser), asked, format_name, threads)
 
 
 def _score_trees(model: Model, inputs: tuple[str, ...], encoding: str | None) -> None:

@@ -61,8 +61,10 @@ def _summed(score: Score, words: Sequence[WrittenWord]) -> Score:
     if score.surprisal is None or score.unknown is None:
         return score
 
+    rest = words[-1].tokens.stop if words else 0
+
     def sums(values: Sequence[float]) -> list[float]:
-        return [*(math.fsum(values[word.tokens]) for word in words), values[-1]]
+        return [*(math.fsum(values[word.tokens]) for word in words), math.fsum(values[rest:])]
 
     unknown, parts = [any(score.unknown[word.tokens]) for word in words], score.parts
     if parts:

@@ -33,7 +33,6 @@ from fastpcfg.trees.search import PatternSet, matcher
 from fastpcfg.trees.tree import Tree
 
 if TYPE_CHECKING:
-    from fastpcfg.parser import Parser
     from fastpcfg.parsing.parse import Parse
 
 # A line number or a passage of text, with its tree, or None for a sentence that cannot be searched.
@@ -118,7 +117,7 @@ def command(
         from fastpcfg.parser import load
 
         parser = load(model, encoding=model_encoding, start=start, features=features)
-        return _parsed(SentenceInput(inputs, reading), parser, threads)
+        return _parsed(SentenceInput(inputs, reading, parser), threads)
 
     if pattern_file:
         patterns = PatternSet.load(pattern_file, rules, every=every)
@@ -169,10 +168,10 @@ def _read(files: list[str], clean: bool, encoding: str | None) -> Documents:
     check_most_are_read(read, skipped)
 
 
-def _parsed(source: SentenceInput, parser: "Parser", threads: int) -> Documents:
+def _parsed(source: SentenceInput, threads: int) -> Documents:
     def parses() -> Iterator[tuple["Parse", Passage]]:
         for run in source.runs(marks_ends=True):
-            yield from answered(run, partial(parser.parse_many, threads=threads))
+            yield from answered(run, partial(source.parser.parse_many, threads=threads))
             sys.stdout.flush()
 
     def sentences(pairs: Iterable[tuple["Parse", Passage]]) -> Sentences:

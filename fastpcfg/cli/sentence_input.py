@@ -2,24 +2,28 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial, wraps
-from typing import Any
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fastpcfg.documents.passages import (
-    Divide,
     Passage,
+    divider,
     passages,
-    running_sentences,
     runs,
     tokenized_sentences,
 )
 from fastpcfg.documents.sources import FileLayout
-from fastpcfg.errors import FastpcfgError
+from fastpcfg.errors import FastpcfgError, LimitError
 from fastpcfg.files import read_text
+from fastpcfg.grammar.lexers import CHARACTERS
 from fastpcfg.text.chunks import Lull
+
+if TYPE_CHECKING:
+    from fastpcfg.parser import Parser
 
 _TREE_START = re.compile(r"\((?:ROOT|TOP|S1?)?\([A-Z]")
 
@@ -77,18 +81,30 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 class SentenceInput:
     """The sentences of the files, folders and patterns given, or else of standard input."""
 
-    def __init__(self, inputs: Sequence[str], reading: Reading) -> None:
-        self.reading, self.files = reading, reading.layout.files(inputs or "-")
+    def __init__(self, inputs: Sequence[str], reading: Reading, parser: "Parser") -> None:
+        self.reading, self.parser, self.files = reading, parser, reading.layout.files(inputs or "-")
+        self.lexer = None if reading.tokenized else parser.model.lexer
+        self.is_prose = not (reading.tokenized or self.lexer)
 
     def stream(self, marks_ends: bool = False) -> Iterator[Passage | Lull]:
         reading = self.reading
-        divide: Divide = partial(running_sentences, abbreviations=reading.abbreviations)
-        documents = reading.layout.documents(self.files, is_prose=not reading.tokenized)
-        return passages(documents, tokenized_sentences if reading.tokenized else divide, marks_ends)
+        divide = tokenized_sentences if reading.tokenized else divider(self.lexer, reading.abbreviations)
+        stream = passages(reading.layout.documents(self.files, self.is_prose), divide, marks_ends)
+        return map(self._without_idle_newline, stream) if self.lexer == CHARACTERS else stream
 
     def runs(self, marks_ends: bool = False) -> Iterator[Iterator[Passage]]:
         """Answer each, and flush, before asking for the next."""
-        return runs(_warning_of_trees(self.stream(marks_ends)))
+        stream = self.stream(marks_ends)
+        return runs(stream if self.lexer else _warning_of_trees(stream))
+
+    def _without_idle_newline(self, passage: Passage | Lull) -> Passage | Lull:
+        """Editors and `echo` end a text with one, which a grammar over characters may have no rule for."""
+        if isinstance(passage, Passage) and isinstance(passage.tokens, list) and passage.text.endswith("\n"):
+            with suppress(LimitError):
+                if not self.parser.recognize(passage.tokens):
+                    shorter = passage.tokens[:-1], passage.text[:-1], 0, passage.offsets[:-1]
+                    return Passage(passage.document, 1, *shorter)
+        return passage
 
     def show_error(self, passage: Passage, error: str) -> None:
         document = f"{passage.document}, " if self._has_many_documents else ""

@@ -17,7 +17,6 @@ def origin_of(passage: Passage, opens_document: bool) -> Origin:
     if not passage.spans:
         return Origin(comments)
     forms = [passage.written(start, end) for start, end in passage.spans]
-    if not passage.text.isascii():
-        forms = [field(normalize("NFC", form)) for form in forms]
+    forms = [form if form.isascii() and form.isalnum() else field(normalize("NFC", form)) for form in forms]
     spaces = [end < start for (_, end), (start, _) in pairwise(passage.spans)]
     return Origin(comments, forms, [*spaces, not passage.touches_next])

@@ -3,12 +3,15 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, groupby, tee
 from typing import Any, TypeVar
 
+from fastpcfg import limits
 from fastpcfg import text as running_text
 from fastpcfg.documents.sources import Document
 from fastpcfg.errors import FastpcfgError, LimitError
+from fastpcfg.grammar.lexers import Lexer
 from fastpcfg.text.chunks import PAUSED, SEPARATORS, TOKEN, WAITING, Chunk, LongLineError, Lull, lines_of
 
 Reply = TypeVar("Reply")
@@ -97,6 +100,34 @@ def tokenized_sentences(document: Any, chunks: Iterable[Chunk]) -> Iterator[Pass
                 number, text = number + 1, line.strip(SEPARATORS)
                 yield Passage(document, number, TOKEN.findall(text), text, offset + line.find(text))
                 offset += len(line) + 1
+
+
+def lexed_sentence(document: Any, chunks: Iterable[Chunk], lexer: Lexer) -> Iterator[Passage | Lull]:
+    """The whole document, in a grammar's own tokens."""
+    parts, size = [], 0
+    for chunk in chunks:
+        if isinstance(chunk, Lull):
+            yield WAITING
+        elif isinstance(chunk, LimitError) or (size := size + len(chunk)) > limits.LINE_CHARACTERS:
+            fault = LimitError(f"the text is past the limit of {limits.LINE_CHARACTERS:,} characters")
+            yield Passage(document, 1, fault)
+            return
+        else:
+            parts.append(chunk)
+    text = "".join(parts)
+    try:
+        tokens, offsets = lexer.cut(text)
+    except FastpcfgError as error:
+        yield Passage(document, 1, error, text, 0, [])
+    else:
+        yield Passage(document, 1, tokens, text, 0, offsets)
+
+
+def divider(lexer: Lexer | None, abbreviations: Sequence[str]) -> Divide:
+    """For text that is not tokenized."""
+    if lexer:
+        return partial(lexed_sentence, lexer=lexer)
+    return partial(running_sentences, abbreviations=abbreviations)
 
 
 def passages(

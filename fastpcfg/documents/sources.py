@@ -1,6 +1,5 @@
 """Where documents come from: files, their lines or their rows, and the caller's own strings."""
 
-import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -125,6 +124,6 @@ def given_documents(texts: Texts) -> Iterator[Document]:
 def _given(name: Any, text: object) -> Document:
     if isinstance(text, str):
         return Document(name, [text])
-    if text is None or (isinstance(text, float) and math.isnan(text)):  # as pandas has an empty cell
+    if text is None or str(text) in ("nan", "<NA>"):  # as pandas has an empty cell
         return Document(name, [])
     return Document(name, FastpcfgError(f"the text is a {type(text).__name__}, and not a string"))

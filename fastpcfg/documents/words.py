@@ -10,7 +10,10 @@ _WORD = re.compile(r"\S+")
 
 
 class WrittenWord(NamedTuple):
-    """`tokens` are those that start in it. In `. . .`, which is one token, the later words have none."""
+    """`tokens` are those that start in it, or in the space before it, as a grammar's own may.
+
+    In `. . .`, which is one token, the later words have none.
+    """
 
     text: str
     start: int
@@ -21,12 +24,12 @@ class WrittenWord(NamedTuple):
 def written_words(passage: Passage) -> list[WrittenWord]:
     if passage.spans is None:
         return written_tokens(passage)
-    starts, words = [start for start, _ in passage.spans], []
+    starts, words, first = [start for start, _ in passage.spans], [], 0
     for word in _WORD.finditer(passage.text):
         start, end = passage.start + word.start(), passage.start + word.end()
-        words.append(
-            WrittenWord(word[0], start, end, slice(bisect_left(starts, start), bisect_left(starts, end)))
-        )
+        stop = bisect_left(starts, end)
+        words.append(WrittenWord(word[0], start, end, slice(first, stop)))
+        first = stop
     return words
 
 

@@ -127,3 +127,16 @@ def test_words_join_to_the_text(run):
 def test_threads_default_to_the_cores_that_the_process_may_use(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda process: {0, 4, 5}, raising=False)
     assert _usable_cores() == 3
+
+
+def test_a_grammar_over_characters_takes_a_document_as_one_sentence(run, tmp_path):
+    (tmp_path / "list.gbnf").write_text('root ::= "{" ("a" " ")? "}"\n')
+    (tmp_path / "a.json").write_text("{a }\n")
+    (found,) = records(run("score", "-m", "list.gbnf", "a.json", "--words", "--format", "jsonl"))
+    assert (found["text"], found["words"], found["surprisal"]) == (
+        "{a }",
+        ["{a", "}"],
+        pytest.approx([1, 0, 0]),
+    )
+    lines = records(run("parse", "-m", "list.gbnf", "--lines", "--format", "jsonl", input="{}\n{a}\n"))
+    assert [(each["document"], each["tree"] is None) for each in lines] == [("-:1", False), ("-:2", True)]

@@ -34,7 +34,7 @@ class Found(NamedTuple):
 def _in_context(found: Found) -> Iterator[str]:
     if found.source:
         offsets = found.source.offsets
-        words = [found.source.written(*span) for span in offsets]
+        words = [" ".join(found.source.written(*span).splitlines()) or " " for span in offsets]
         gaps = ["", *(" " * (end < start) for (_, end), (start, _) in pairwise(offsets)), ""]
     else:
         words = [escape(word) for word in found.matches[0].tree.leaves()]
