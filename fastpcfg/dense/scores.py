@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastpcfg.arrays import Seed, seed_number
 from fastpcfg.dense import batches
 from fastpcfg.dense.semirings import LOG
 from fastpcfg.dense.trees import Chooser, NodeTable, TreeBatch, Values, choose_at_random, node_table
@@ -17,7 +18,6 @@ from fastpcfg.parallel import ordered_map
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-Seed = int | np.random.Generator | None
 # For each array of scores, and then for a grammar's spans: an array of its shape, or None for zeros.
 Directions = Sequence[np.ndarray | None]
 
@@ -102,7 +102,7 @@ class DenseScores(ABC):
             raise FastpcfgError(f"count must be at least 0, not {count}")
         nodes = self._no_trees(count)
         # Each sentence has a stream of its own, so that threads change nothing.
-        seeds = np.random.default_rng(seed).integers(2**63, size=(self._batch,))
+        seeds = np.random.default_rng(seed_number(seed)).integers(2**63, size=(self._batch,))
 
         def draw(index: int) -> None:
             self._draw(index, nodes[:, index], partial(choose_at_random, np.random.default_rng(seeds[index])))

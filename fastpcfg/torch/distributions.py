@@ -10,6 +10,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from fastpcfg.arrays import Seed
 from fastpcfg.dense import (
     LowRankMarginals,
     LowRankScores,
@@ -19,7 +20,7 @@ from fastpcfg.dense import (
     SpanScores,
     TreeBatch,
 )
-from fastpcfg.dense.scores import DenseScores, Seed
+from fastpcfg.dense.scores import DenseScores
 from fastpcfg.errors import FastpcfgError
 from fastpcfg.torch.functions import ExpectedCounts, LogPartition, TreeEntropy, as_array, uncompiled
 

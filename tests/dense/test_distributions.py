@@ -108,8 +108,11 @@ def test_a_seed_is_an_integer_a_generator_or_none(kind):
         return [sample.nodes.tolist() for sample in kind(*arrays, threads=threads).sample(10, seed)]
 
     random = np.random.default_rng(5)
-    assert draw(5) == draw(np.int64(5), threads=2) == draw(random) != draw(random)
+    assert draw(5) == draw(np.int64(5), threads=2) != draw(6)
+    assert draw(np.random.default_rng(5)) == draw(random) != draw(random)
     assert draw(None) != draw(None)
+    with pytest.raises(FastpcfgError, match="seed must be"):
+        draw("five")
     assert kind(*arrays).sample(0) == []
     with pytest.raises(FastpcfgError, match="count must be at least 0"):
         kind(*arrays).sample(-1)

@@ -202,7 +202,8 @@ def test_samples_follow_the_seed_given_or_else_that_of_pytorch():
         return trees.sample(seed=seed)[0].nodes.tolist()
 
     assert draw(None, 0) == draw(None, 0) != draw(None, 1)
-    assert draw(7, 0) == draw(np.random.default_rng(7), 1)
+    assert draw(7, 0) == draw(7, 1)
+    assert draw(np.random.default_rng(7), 0) == draw(np.random.default_rng(7), 1)
 
 
 @every_kind
