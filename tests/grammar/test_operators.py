@@ -209,6 +209,12 @@ def test_analysis_counts_each_character():
     report = grammar.inspect()
     assert (report.partition, report.entropy_bits) == pytest.approx((10, math.log2(10)))
     language = {"z", *map("".join, product("abc", ["", "x", "y"]))}
+    drawn = Counter(map("".join, grammar.sample_sentences(5000)))
+    assert set(drawn) == language and 400 < min(drawn.values()) < max(drawn.values()) < 600
+    short = Counter("".join(tree.leaves()) for tree in grammar.sample_trees(2000, length=1))
+    assert set(short) == set("abcz") and min(short.values()) > 400
+    best = list(islice(grammar.best_trees(), 20))
+    assert len(best) == 3 and {str(tree) for tree, _ in best} == {"(S [a-c] [xy])", "(S [a-c])", "(S z)"}
     for other, weight in (grammar.renormalized(), 0.1), (grammar.chomsky_normal_form(), 1):
         assert Parser(other).logprobs(map(list, language)) == pytest.approx([math.log(weight)] * 10)
     assert sum(Parser(grammar).surprisal(list("ax"))) == pytest.approx(math.log2(10))

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Hashable, Iterator, Sequence
 from operator import index
+from random import Random
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from fastpcfg.grammar.analysis.enumeration import Enumeration, best_rules
 from fastpcfg.grammar.analysis.lengths import length_sampler
 from fastpcfg.grammar.analysis.partition import edges, renormalized
 from fastpcfg.grammar.analysis.tree_sampling import FreeSampler, Sampler
+from fastpcfg.grammar.characters import CharacterClass
 from fastpcfg.grammar.rules import take_rules
 from fastpcfg.grammar.table import RuleTable
 from fastpcfg.kernels.graphs import group
@@ -37,7 +39,7 @@ def sample_trees(
             for (a, b), (c, d) in zip([[0, 0], *ends], ends):
                 yield from_codes(codes[a:c], names, words[b:d])
 
-    return trees(_batches(grammar, count, seed, length, max_length), list(labels or grammar.symbols))
+    return trees(_batches(grammar, count, seed, length, max_length), list(labels or grammar.labels))
 
 
 def sample_sentences(
@@ -68,6 +70,7 @@ def _batches(
     terminals = np.fromiter(grammar.terminals, object, len(grammar.terminals))
 
     def batches(state: int, remaining: int) -> Iterator[Batch]:
+        rng = Random(state)
         while remaining:
             state, codes, words, ends = sampler.draw(state, remaining, length or 0, max_words)
             if not len(ends):
@@ -76,7 +79,12 @@ def _batches(
                     f"too few of the trees stay within {limits.GENERATED_NODES:,} nodes{words_too}"
                 )
             remaining -= len(ends)
-            yield codes, terminals[words].tolist(), ends.tolist()
+            drawn = terminals[words].tolist()
+            if grammar.has_classes:
+                drawn = [
+                    w.character(rng.randrange(w.size)) if isinstance(w, CharacterClass) else w for w in drawn
+                ]
+            yield codes, drawn, ends.tolist()
 
     return batches(seed_number(seed) % 2**64, sys.maxsize if count is None else min(count, sys.maxsize))
 
@@ -110,4 +118,4 @@ def best_trees(grammar: RuleTable, labels: Sequence[Hashable] | None = None) -> 
         except OverflowError:
             raise LimitError(f"the next tree has more than {limits.GENERATED_NODES:,} nodes") from None
 
-    return trees(list(labels or grammar.symbols))
+    return trees(list(labels or grammar.labels))
