@@ -4,7 +4,8 @@ import math
 import pickle
 import random
 import re
-from itertools import product
+from collections import Counter
+from itertools import islice, product
 
 import pytest
 from hypothesis import given, settings
