@@ -58,6 +58,13 @@ def test_parsing_equals_the_local_and_the_model_travels_once(executor, tmp_path)
     assert parser.arrivals() in ([[]] if isinstance(executor, ThreadPoolExecutor) else [[1], [1, 1]])
 
 
+def test_documents_equal_the_local(executor):
+    parser, texts = Parser(GRAMMAR), {f"d{at}": " ".join(words) for at, words in enumerate(SENTENCES[:50])}
+    remote = list(parser.parse_documents(texts, executor=executor))
+    assert results(remote) == results(parser.parse_many(SENTENCES[:50]))
+    assert [(parse.document, parse.text) for parse in remote] == list(texts.items())
+
+
 def test_an_endless_stream_is_read_lazily(executor):
     endless = (SENTENCES[at % 5] for at in count())
     assert all(parse.tree for parse in islice(Parser(GRAMMAR).parse_many(endless, executor=executor), 5))

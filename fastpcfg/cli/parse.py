@@ -37,6 +37,7 @@ from fastpcfg.trees.formats import FORMATS
 from fastpcfg.trees.heads import HeadRules
 
 Writer = Callable[[list[Parse], Passage], str]
+OPENING_SPANS = 1_000
 
 
 @click.command()
@@ -101,13 +102,17 @@ def command(
     done, advise = 0, source.is_prose and parser.model.kind == "grammar"
     with cluster_at(scheduler) as executor, progress_bar(unless=sys.stdout.isatty()) as progress:
 
-        def lists(sentences: Iterator[Tokens]) -> Iterable[list[Parse]]:
+        def lists(sentences: Iterable[Tokens], threads: int) -> Iterable[list[Parse]]:
             if kbest:
                 return parser.kbest_many(sentences, kbest, threads, executor)
             return ([parse] for parse in parser.parse_many(sentences, threads, executor))
 
+        def answers(sentences: Iterator[Tokens]) -> Iterator[list[Parse]]:
+            yield from lists(_opening(sentences), 1)
+            yield from lists(sentences, threads)
+
         for run in source.runs():
-            for parses, passage in answered(run, lists):
+            for parses, passage in answered(run, answers):
                 done, parse = done + 1, parses[0]
                 sys.stdout.write(write(parses, passage))
                 if parse.error and format_name != "jsonl":
@@ -120,6 +125,20 @@ def command(
                         advise = False
                 progress("Parsing", done, 0)
             sys.stdout.flush()
+
+
+def _opening(sentences: Iterator[Tokens]) -> list[Tokens]:
+    """The first few, for one thread.
+
+    A grammar's first batch chooses its kernel and so its `items`, which must not depend on the threads.
+    """
+    opening, spans = [], 0
+    for tokens in sentences:
+        opening.append(tokens)
+        spans += 1 + (len(tokens) ** 2 // 2 if isinstance(tokens, list) else 0)
+        if spans > OPENING_SPANS:
+            break
+    return opening
 
 
 def _search_options(model: Model, search: str | None, settings: dict[str, str]) -> dict[str, object]:

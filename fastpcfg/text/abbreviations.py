@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from enum import Enum, auto
+from functools import lru_cache
 
 from fastpcfg.errors import FastpcfgError
 from fastpcfg.text.words import word_set
@@ -47,9 +48,21 @@ del _ENGLISH["Al"]
 
 def abbreviation_placements(own: Iterable[str] = ()) -> dict[str, Placement]:
     """The placement of each abbreviation, spelled without its last period, with a user's own among them."""
+    entries = tuple(own.split() if isinstance(own, str) else own)
+    if others := [entry for entry in entries if not isinstance(entry, str)]:
+        raise _refusal(others[0])
+    return _placements(entries)
+
+
+def _refusal(entry: object) -> FastpcfgError:
+    return FastpcfgError(f"an abbreviation is a word such as 'approx.', not {entry!r}")
+
+
+@lru_cache(4)  # each document asks again
+def _placements(entries: tuple[str, ...]) -> dict[str, Placement]:
     words = []
-    for entry in own.split() if isinstance(own, str) else own:
-        if not isinstance(entry, str) or not (found := _WORD_BEFORE_PERIOD.findall(entry.strip())):
-            raise FastpcfgError(f"an abbreviation is a word such as 'approx.', not {entry!r}")
+    for entry in entries:
+        if not (found := _WORD_BEFORE_PERIOD.findall(entry.strip())):
+            raise _refusal(entry)
         words += found
     return dict.fromkeys(word_set(" ".join(words)), Placement.INNER) | _ENGLISH if words else _ENGLISH

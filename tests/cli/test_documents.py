@@ -124,6 +124,14 @@ def test_words_join_to_the_text(run):
     assert joined == dict(enumerate(text.split(), 1))
 
 
+def test_threads_change_no_byte(run):
+    text = "".join("cooks fry rice" + " in pans" * (number % 5) + "\n" for number in range(200))
+    one, many = (
+        run("parse", *MODEL, "--lines", "--format", "jsonl", "--threads", n, input=text) for n in (1, 5)
+    )
+    assert one.stdout == many.stdout
+
+
 def test_threads_default_to_the_cores_that_the_process_may_use(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda process: {0, 4, 5}, raising=False)
     assert _usable_cores() == 3

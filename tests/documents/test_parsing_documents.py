@@ -1,6 +1,5 @@
 import pickle
 import random
-from concurrent.futures import ProcessPoolExecutor
 from itertools import count, islice
 
 import pytest
@@ -54,12 +53,10 @@ def test_batches_span_documents_and_read_lazily(monkeypatch):
     assert len(sizes) < 12
 
 
-def test_threads_and_processes_change_nothing():
+def test_threads_change_nothing():
     texts = [(number, "cooks fry rice" + " in pans" * (number % 4) + "\n\nrice") for number in range(60)]
     expected = places(PARSER.parse_documents(texts))
     assert places(PARSER.parse_documents(texts, threads=3)) == expected
-    with ProcessPoolExecutor(1) as executor:
-        assert places(PARSER.parse_documents(texts, executor=executor)) == expected
 
 
 @pytest.mark.parametrize("divide", [running_sentences, tokenized_sentences])
