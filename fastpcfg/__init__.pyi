@@ -1,4 +1,6 @@
 from .documents.sources import read_documents as read_documents
+from .earley.state import State as State
+from .earley.vocabulary import Vocabulary as Vocabulary
 from .errors import FastpcfgError as FastpcfgError
 from .evaluation.parseval import evaluate as evaluate
 from .grammar.adjoining.grammar import TreeGrammar as TreeGrammar

@@ -1,5 +1,6 @@
 """Names for the kinds of array that kernels take, and arithmetic on runs of items."""
 
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -71,3 +72,9 @@ def kernel_seed(seed: Seed) -> int:
     from random import Random  # most runs draw nothing
 
     return Random(seed if isinstance(seed, int) else seed_number(seed)).getrandbits(64)
+
+
+def likeliest_first(names: Sequence[Hashable], probabilities: Floats) -> dict[Hashable, float]:
+    """The names that have any probability, with it."""
+    order = (-probabilities).argsort(kind="stable")[: np.count_nonzero(probabilities)]
+    return dict(zip(map(names.__getitem__, order.tolist()), probabilities[order].tolist()))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from fastpcfg import exact
+from fastpcfg import earley, exact
 from fastpcfg import grammar as grammars
 from fastpcfg.documents.passages import Passage, answered, divider, passages, runs
 from fastpcfg.documents.sources import Texts, given_documents
@@ -144,6 +144,10 @@ class Parser:
     def language_model(self) -> LanguageModel:
         """Prefix probabilities, the next word's distribution and perplexity."""
         return self.model.language_model
+
+    def start(self) -> "earley.State":
+        """The state before any token, from which the parser can be stepped."""
+        return self.model.start()
 
     def surprisal(self, tokens: Iterable[Word]) -> list[float]:
         """Bits for each token, and then for the end. From an impossible token on, they are inf."""

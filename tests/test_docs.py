@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-OPTIONAL = ["dask", "distributed", "lark", "pandas", "spacy", "torch"]
+OPTIONAL = ["dask", "distributed", "lark", "pandas", "spacy", "torch", "transformers"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

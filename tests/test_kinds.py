@@ -167,6 +167,8 @@ def test_past_a_limit_nothing_passes_for_an_answer(kind, monkeypatch):
     parser, short = Parser(model_of(kind)), words_for(kind)
     monkeypatch.setattr(limits, "LATENT_CHART_TOKENS", 20)
     long = short * (4 if hasattr(parser.model, "coarse") else 40 if kind == "lexicalized" else 2000)
+    if kind == "grammar":
+        monkeypatch.setattr(limits, "LINEAR_TOKENS", limits.SENTENCE_TOKENS)
     chart = parser.chart(long)
     assert "limit" in chart.error and math.isnan(chart.logprob)
     for call in (

@@ -16,6 +16,7 @@ LAYERS = [
     ["files", "kernels"],
     ["parallel", "trees"],
     ["grammar", "evaluation", "text", "dense"],
+    ["earley"],
     ["parsing", "documents"],
     ["exact", "forest"],
     ["training"],

@@ -42,10 +42,10 @@ def test_a_tokenized_line_past_the_limit_costs_only_itself(run, tmp_path, comman
 
 
 def test_a_line_of_running_text_past_the_limit_costs_only_itself():
-    text = "cooks fry rice\n\n" + "rice " * 6000 + "\ncooks fry rice"
+    text = "cooks fry rice\n\n" + "cooks fry rice " + "in pans " * 3000 + "\ncooks fry rice"
     before, long, after = Parser(Grammar.from_string(KITCHEN)).parse_text(text)
     assert before.tree == after.tree is not None
-    assert "6,000 tokens" in long.error
+    assert "6,003 tokens" in long.error
 
 
 @pytest.mark.parametrize("name", ["big.pcfg", "big.pcfg.gz"])

@@ -94,7 +94,7 @@ def test_a_bad_sentence_never_ends_a_batch(kitchen):
         "2 tags": Sentence(good, ["NP", "V"]),
         "outside": Sentence(good, require=[(0, 9)]),
         "not a tag": Sentence(good, ["NP", "VERB", "NP"]),
-        "the limit is": ["cooks"] * (limits.SENTENCE_TOKENS + 1),
+        "the limit is": good + ["in", "pans"] * limits.SENTENCE_TOKENS,
     }
     parses = list(kitchen.parse_many([item for sentence in bad.values() for item in (sentence, good)]))
     assert all(parse.tree for parse in parses[1::2])

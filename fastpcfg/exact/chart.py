@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -83,9 +83,17 @@ class GrammarChart(Chart):
     def _marginal(self, label: int, start: int, end: int) -> float:
         if "_kept_marginals" in vars(self) or (len(self.tokens) + 1) ** 2 * len(self.labels) <= SMALL_TABLE:
             return super()._marginal(label, start, end)
+        if self.total() == -math.inf:
+            return 0.0
+        if self._sparse_marginals:
+            return self._sparse_marginals(self.labels[label], start, end)
         if label not in self._label_tables:
             self._label_tables[label] = self._table([self.labels[label]])
         return float(self._label_tables[label][start, end, 0])
+
+    @cached_property
+    def _sparse_marginals(self) -> Callable[[Label, int, int], float] | None:
+        return self._engine.expectations.sparse_marginals(self._batch)
 
     def _span_posteriors(self) -> Floats:
         if self.total() == -math.inf:
@@ -136,7 +144,8 @@ class GrammarChart(Chart):
     def _sample(self, count: int, seed: int) -> list[Parse]:
         if self.total() == -math.inf:
             return []
-        return list(map(self._parse, self._engine.sums.reader(self._batch).samples(count, seed)))
+        reader = self._engine.sums.walked(self._batch) or self._engine.sums.reader(self._batch)
+        return list(map(self._parse, reader.samples(count, seed)))
 
     def _kbest(self) -> Iterator[Parse]:
         if isinstance(self.tokens, Lattice):
@@ -167,11 +176,10 @@ class GrammarChart(Chart):
 
     def _derivations(self) -> Iterator[Derivation]:
         """From bounds while those can tell, and then from an exact chart, which has the same order."""
-        given = 0
+        given, viterbi = 0, self._engine.viterbi
+        walked = viterbi.walked(self._batch)
         for exact in False, True:
-            for found in islice(
-                _ranked(Ranking(self._engine.viterbi.reader(self._batch, exact))), given, None
-            ):
+            for found in islice(_ranked(Ranking(walked or viterbi.reader(self._batch, exact))), given, None):
                 if found.is_undecided:
                     break
                 if found.logprob == -math.inf:

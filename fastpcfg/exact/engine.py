@@ -5,16 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from fastpcfg import limits
+from fastpcfg import earley, limits
 from fastpcfg.arrays import Flags, Ints, ints
 from fastpcfg.exact.expectations import Expectations
+from fastpcfg.exact.left_to_right import LeftToRight
 from fastpcfg.exact.lexicon import Lexicon
 from fastpcfg.exact.semirings import SemiringTables, Sums, Viterbi
 from fastpcfg.exact.tree_counts import TreeCounter
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.closures import best_costs, summed_costs
 from fastpcfg.grammar.compile.network import Network, build_network
-from fastpcfg.grammar.compile.regular import linear_side
 from fastpcfg.grammar.table import RuleTable
 from fastpcfg.parsing.sentence import Label, Lattice, Sentence
 from fastpcfg.parsing.word_classes import WordClasses
@@ -65,12 +65,28 @@ class Engine:
         return bars
 
     @cached_property
+    def left_to_right(self) -> LeftToRight | None:
+        """Never for a trained model, which takes almost any words in almost any order."""
+        return None if self.word_classes else LeftToRight(self.network)
+
+    def always_left_to_right(self) -> "Engine":
+        engine = Engine(
+            self.grammar, None if self.prints_own_symbols else self.labels, self.word_classes, self.visible
+        )
+        engine.network, engine.left_to_right = self.network, LeftToRight(self.network, always=True)
+        return engine
+
+    @cached_property
+    def recognizer(self) -> "earley.TokenReader":
+        return earley.TokenReader(self.network, self.lexicon)
+
+    @cached_property
     def viterbi(self) -> Viterbi:
-        return Viterbi(best_costs(self.network), self.bars)
+        return Viterbi(best_costs(self.network), self.bars, self.left_to_right)
 
     @cached_property
     def sums(self) -> Sums:
-        return Sums(summed_costs(self.network), self.bars)
+        return Sums(summed_costs(self.network), self.bars, self.left_to_right)
 
     @cached_property
     def expectations(self) -> Expectations:
@@ -78,7 +94,7 @@ class Engine:
 
     @cached_property
     def tree_counter(self) -> TreeCounter:
-        return TreeCounter(self.network, self.bars)
+        return TreeCounter(self.network, self.bars, self.left_to_right)
 
     @cached_property
     def tags_every_word(self) -> bool:
@@ -98,7 +114,7 @@ class Engine:
 
     def token_limit(self, sentence: Sentence) -> int:
         is_long_chain = len(sentence.tokens) > limits.SENTENCE_TOKENS and _is_chain(sentence)
-        return limits.LINEAR_TOKENS if is_long_chain and linear_side(self.network) else limits.SENTENCE_TOKENS
+        return limits.LINEAR_TOKENS if is_long_chain and self.left_to_right else limits.SENTENCE_TOKENS
 
     def takes_linear_time(self, sentence: Sentence, semiring: SemiringTables) -> bool:
         """Whether the grammar is right- or left-linear, and the sentence long enough to gain by it."""

@@ -1,7 +1,7 @@
 """Expected counts of the user's rules and labels, read off the outside pass over a network."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -85,6 +85,23 @@ class Expectations:
                 table[position, position] = np.bincount(bins, visits, len(labels) + 1)[1:]
         return table
 
+    def sparse_marginals(self, batch: Batch) -> Callable[[Label, int, int], float] | None:
+        """A function of label, start and end that needs no table of all spans, if the sentence allows one."""
+        if (nodes := self.sums.useful_spans(batch, self.label_probes(self.labels))) is None:
+            return None
+        siblings: Callable = cache(lambda: self.sums.useful_spans(batch, self._sibling_probes))
+        places = {label: place for place, label in enumerate(self.labels)}
+
+        def marginal(label: Label, start: int, end: int) -> float:
+            if start < end or not len(self._with_empties):
+                return float(nodes.on(start, end)[places[label]])
+            visits = self._empties_between(*siblings().touching(start))
+            return float(
+                visits[self.label_of[(self.network.empty != NONE).nonzero()[0]] == places[label]].sum()
+            )
+
+        return marginal
+
     def span_posteriors(self, batch: Batch) -> Floats:
         """The constituents on each span, less those that stand over another there."""
         table = self.sums.expectations(batch, self._span_probes, True)[1]
@@ -151,16 +168,21 @@ class Expectations:
     def _empties_by_position(self, batch: Batch) -> list[Floats]:
         if not batch.length(0):
             return [self._empty_visits(self._empty_root())]
-        terms, chosen = self.network.terms, self._with_empties
-        table = self.sums.expectations(
-            batch, self._term_probes(chosen, np.arange(len(chosen)), len(chosen)), True
-        )[1]
-        return [
-            self._empty_visits(
-                self._sibling_uses(starting, terms.before) + self._sibling_uses(ending, terms.after)
-            )
-            for starting, ending in zip(table.sum(axis=1), table.sum(axis=0))
-        ]
+        table = self.sums.expectations(batch, self._sibling_probes, True)[1]
+        return list(map(self._empties_between, table.sum(axis=1), table.sum(axis=0)))
+
+    @cached_property
+    def _sibling_probes(self) -> Probes:
+        return self._term_probes(
+            self._with_empties, np.arange(len(self._with_empties)), len(self._with_empties)
+        )
+
+    def _empties_between(self, starting: Floats, ending: Floats) -> Floats:
+        """Each empty node's count at a position, from those of the terms that start and end there."""
+        terms = self.network.terms
+        return self._empty_visits(
+            self._sibling_uses(starting, terms.before) + self._sibling_uses(ending, terms.after)
+        )
 
     @cached_property
     def _empty_choices(self) -> Floats:

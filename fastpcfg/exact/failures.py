@@ -1,12 +1,13 @@
 """What a sentence gets when the grammar does not derive it: a reason, or a tree of pieces."""
 
 import math
-from bisect import bisect_left
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from fastpcfg import limits
 from fastpcfg.exact.engine import Engine
 from fastpcfg.exact.lexicon import Encoded, Entry
 from fastpcfg.exact.pieces import best_pieces
@@ -18,7 +19,7 @@ from fastpcfg.trees.tree import Tree, from_codes
 
 # A message lists no more words or constituents than this.
 SHOWN = 8
-# Past this length a linear grammar's failure is explained without a chart of all spans.
+# Past this length a failure is explained without a chart of all spans, as it always is for raw text.
 PIECES_TOKENS = 100
 
 
@@ -66,8 +67,12 @@ def _pieces(engine: Engine, chart: ChartReader) -> list[tuple[int, int, int]]:
 
 def explain(engine: Engine, sentence: Sentence) -> str:
     tokens, start = sentence.tokens, _root_label(engine)
-    if len(tokens) > PIECES_TOKENS and engine.takes_linear_time(sentence, engine.viterbi):
-        return _explain_linear(engine, sentence)
+    is_text = len(tokens) > PIECES_TOKENS or engine.grammar.reads_characters or engine.grammar.lexer
+    if is_text and not (sentence.has_spans() or isinstance(tokens, Lattice)):
+        empty = {(), *(np.diff(engine.lexicon.first) == 0).nonzero()[0].tolist()}
+        if unknown := [token for token, word in zip(tokens, _words(engine, sentence)) if word in empty]:
+            return unknown_words(unknown) + _unquoted(engine, unknown) + _where_stopped(engine, sentence)
+        return f"no {start} covers the input" + _where_stopped(engine, sentence)
     by_position = engine.lexicon.entries(sentence)
     if isinstance(tokens, Lattice):
         known = {entry.token for entries in by_position for entry in entries}
@@ -88,33 +93,47 @@ def explain(engine: Engine, sentence: Sentence) -> str:
         ]
         verb = "covers" if len(set(whole)) == 1 else "cover"
         names = _listed(list(map(str, dict.fromkeys(whole))))
-        return f"{names} {verb} the input, but the start symbol is {start}"
+        return f"{names} {verb} the input, but the start symbol is {start}" + _where_stopped(engine, sentence)
     shown = [
         _phrase(by_position[first:end], None if symbol < 0 else engine.labels[symbol])
         for symbol, first, end in pieces
     ]
-    return f"no {start} covers the input; the widest constituents found are {_listed(shown, ' ')}"
+    return (
+        f"no {start} covers the input; the widest constituents found are {_listed(shown, ' ')}"
+        + _where_stopped(engine, sentence)
+    )
 
 
-def _explain_linear(engine: Engine, sentence: Sentence) -> str:
-    tokens, lexicon = sentence.tokens, engine.lexicon
-    batch = lexicon.batch([sentence]) if sentence.is_plain() else lexicon.encode(sentence).batch
-    words = list(lexicon.terminals(tokens)) if sentence.is_plain() else range(len(tokens))
-    if unknown := [tokens[at] for at in (np.diff(batch.lexicon.first)[words] == 0).nonzero()[0]]:
-        return unknown_words(unknown) + _unquoted(engine, unknown)
-    chart, from_end = engine.viterbi.reader(batch, exact=False), engine.viterbi.linear == "right"
+def _words(engine: Engine, sentence: Sentence) -> Sequence[int | tuple[int, ...]]:
+    """The terminal of each plain token; or else, at each position, the leaves that may stand there."""
+    if sentence.is_plain():
+        return list(engine.lexicon.terminals(sentence.tokens))
+    leaf = engine.network.leaf.tolist()
+    return [tuple(leaf[entry.tag] for entry in entries) for entries in engine.lexicon.entries(sentence)]
 
-    def is_dead(width: int) -> bool:
-        span = (len(tokens) - width, len(tokens)) if from_end else (0, width)
-        return all(chart.cost(symbol, *span) == math.inf for symbol in range(engine.network.rules.n_symbols))
 
-    message = f"no {engine.labels[engine.grammar.start_id]} covers the input"
-    covered = bisect_left(range(1, len(tokens) + 1), True, key=is_dead)
-    if covered == len(tokens):
-        return f"{message}: it cannot {'begin' if from_end else 'end'} as this one does"
-    at = len(tokens) - 1 - covered if from_end else covered
-    side = "after" if from_end else "before"
-    return f"{message}: token {at + 1:,}, {_short(repr(tokens[at]))}, does not fit what comes {side} it"
+def _where_stopped(engine: Engine, sentence: Sentence) -> str:
+    """A clause with the first token that no sentence can have, unless finding it is too much work."""
+    if engine.word_classes:
+        return ""
+    tokens, reader = sentence.tokens, engine.recognizer
+    places = reader.follow(_words(engine, sentence), limits.SPARE_STEPS / 10, limits.STEPS_A_TOKEN)
+    at, (column, _) = deque(enumerate(places), maxlen=1)[0]
+    if column is None:
+        return ""
+    names = [*(_short(repr(word)) for word in reader.expected(column)), *["the end"] * column.can_end]
+    if not names:
+        return ""
+    choice = (
+        _listed(names)
+        if len(names) > SHOWN
+        else " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    )
+    if at == len(tokens):
+        return f"; the input ends where {choice} could come next"
+    return (
+        f"; parsing stopped at token {at + 1:,}, {_short(repr(tokens[at]))}, where {choice} could have come"
+    )
 
 
 def unknown_words(tokens: Sequence[Any]) -> str:

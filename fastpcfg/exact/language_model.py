@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fastpcfg import earley
 from fastpcfg.arrays import Floats, Ints, ints, owners
 from fastpcfg.errors import DivergenceError
 from fastpcfg.exact import cells, prefixes
@@ -13,6 +14,7 @@ from fastpcfg.exact.emitter import RuleEmitter
 from fastpcfg.exact.engine import Engine
 from fastpcfg.exact.prediction import build_prediction
 from fastpcfg.grammar.analysis.partition import reweighted, useful_partition
+from fastpcfg.grammar.compile.left_corners import emitted
 from fastpcfg.grammar.table import RuleTable
 from fastpcfg.kernels.inputs import Batch
 from fastpcfg.parsing.batches import too_many_tokens
@@ -34,7 +36,14 @@ class GrammarLanguageModel(LanguageModel):
         costs = self._engine.sums.costs
         if (costs.chains.cost == -math.inf).any() or (costs.empty == -math.inf).any():
             raise DivergenceError("a cycle of unary or empty rules is too close to weight 1 to be summed")
-        self._predictor = prefixes.Predictor(self._engine.network, build_prediction(costs))
+
+    @cached_property
+    def _predictor(self) -> prefixes.Predictor:
+        return prefixes.Predictor(self._engine.network, build_prediction(self._engine.sums.costs))
+
+    @cached_property
+    def reader(self) -> "earley.TokenReader":
+        return earley.TokenReader(self._engine.network, self._engine.lexicon, self._engine.sums.costs)
 
     def _terminals(self, tokens: Sequence[Word]) -> list[int]:
         if len(tokens) > (limit := self._engine.token_limit(Sentence(tokens))):
@@ -57,6 +66,10 @@ class GrammarLanguageModel(LanguageModel):
     def _chart_costs(self, terminals: Sequence[int], leaves: Floats | None) -> Floats:
         batch, least_costs = self._encode(ints(terminals))
         sums, length = self._engine.sums, batch.length(0)
+        if len(allowances := sums.allowances(batch)):
+            if (found := self._stepped_costs(terminals, leaves, allowances[0])) is not None:
+                return found
+            sums.left_over(batch, 0)
         # Unless the network is mirrored, left children are among the few nodes that every chart keeps.
         chart = sums.reader(batch, every_node=sums.network.mirrored) if length else None
         costs = prefixes.forward(self._predictor, chart, leaves)
@@ -66,6 +79,21 @@ class GrammarLanguageModel(LanguageModel):
             costs = np.append(costs[:-1], np.full(len(terminals) - length + 1, math.inf))
         elif not terminals and self._engine.derives_empty:
             costs[-1] = max(0.0, -self._engine.expectations.empty_logprob)
+        return costs
+
+    def _stepped_costs(
+        self, terminals: Sequence[int], leaves: Floats | None, allowance: Floats
+    ) -> Floats | None:
+        """Without a chart, unless that takes too many steps. `leaves` has rows for the last prefixes."""
+        costs, total = np.full(len(terminals) + 2, math.inf), 0.0
+        for length, (column, cost) in enumerate(self.reader.follow(terminals, *allowance.tolist())):
+            if column is None:
+                return None
+            costs[length] = total = total + cost
+            if leaves is not None and len(terminals) - length < len(leaves):
+                leaves[length - len(terminals) - 1] = self.reader.machine.leaves(column)
+            if length == len(terminals):
+                costs[-1] = total + column.ending_cost
         return costs
 
     def _encode(self, terminals: Ints) -> tuple[Batch, float]:
@@ -83,6 +111,4 @@ class GrammarLanguageModel(LanguageModel):
 
     def _emitted(self, leaves: Floats) -> Floats:
         """Each terminal's probability, from that of each leaf."""
-        network, rules = self._engine.network, self._engine.network.rules
-        weights = leaves[network.leaf[rules.tag] - network.leaves.start] * rules.lexical_weight
-        return np.bincount(rules.terminal, weights, len(network.grammar.terminals)).astype(float)
+        return emitted(self._engine.network, leaves)

@@ -1,11 +1,13 @@
 """The model behind every plain grammar, whether written by hand or estimated from a treebank."""
 
+import copy
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from fastpcfg import earley
 from fastpcfg.arrays import Ints
 from fastpcfg.exact.constraints import Constraints
 from fastpcfg.exact.decoder import GrammarDecoder
@@ -14,7 +16,8 @@ from fastpcfg.exact.grammar_archive import grammar_from_archive, grammar_to_arch
 from fastpcfg.exact.language_model import GrammarLanguageModel
 from fastpcfg.exact.printed_trees import PrintedTrees
 from fastpcfg.exact.readout import Readout
-from fastpcfg.exact.searches.table import SEARCHES, SearchOptions
+from fastpcfg.exact.searches.table import SEARCHES, EarleyOptions, SearchOptions
+from fastpcfg.grammar.analysis.partition import finishing_rules, trimmed
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.parsing.answers import EVERYTHING
 from fastpcfg.parsing.archive import Archive, require
@@ -67,7 +70,25 @@ class GrammarModel(Model):
 
     def _decoder(self, options: Options) -> GrammarDecoder:
         assert isinstance(options, SearchOptions)
-        return GrammarDecoder(self.readout, self.constraints, self.abilities, options)
+        readout = self.readout
+        if isinstance(options, EarleyOptions):
+            readout = copy.copy(readout)
+            readout.engine = self.engine.always_left_to_right()
+        return GrammarDecoder(readout, self.constraints, self.abilities, options)
+
+    def start(self) -> "earley.State":
+        return super().start() if self.word_classes else earley.GrammarState(self._readers)
+
+    @cached_property
+    def _readers(self) -> "earley.Readers":
+        return earley.Readers(self.grammar, self._recognizer, lambda: self._language_model.reader)
+
+    def _recognizer(self) -> "earley.TokenReader | None":
+        """Only useful rules may keep a prefix alive."""
+        if not finishing_rules(self.grammar)[self.grammar.lhs == self.grammar.start_id].any():
+            return None
+        useful = trimmed(self.grammar)
+        return (self.engine if useful is self.grammar else Engine(useful)).recognizer
 
     def _tree_logprob(self, tree: Tree) -> float:
         """The sum over the derivations that print as this tree."""

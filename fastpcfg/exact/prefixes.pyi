@@ -1,4 +1,4 @@
-from fastpcfg.arrays import Floats, Ints
+from fastpcfg.arrays import Floats
 from fastpcfg.kernels.chart_reader import ChartReader
 
 class Predictor:
@@ -6,6 +6,3 @@ class Predictor:
 
 def may_have_underflowed(chart: ChartReader) -> bool: ...
 def forward(predictor: Predictor, chart: ChartReader | None, leaves: Floats | None = None) -> Floats: ...
-def eliminate(
-    first: Ints, target: Ints, cost: Floats, byte_limit: int
-) -> tuple[tuple[Ints, Ints, Floats], Floats, tuple[Ints, Ints, Floats]]: ...

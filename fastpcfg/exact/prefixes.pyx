@@ -18,10 +18,6 @@ from fastpcfg.kernels.values cimport ITEMS, LINEAR, cost_of
 
 import numpy as np
 
-from fastpcfg.errors import LimitError
-
-include "prefixes_elimination.pxi"
-
 
 cdef struct Arrow:
     double mantissa

@@ -1,14 +1,16 @@
-"""The choice between the kernels for dense and for sparse charts, and the tables that each needs."""
+"""The choice between the chart kernels, and the tables that each needs."""
 
 from bisect import bisect_right
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fastpcfg import limits
+from fastpcfg import earley, limits
 from fastpcfg.arrays import Flags, Floats, ints
 from fastpcfg.exact import cells
+from fastpcfg.exact.left_to_right import NO_ALLOWANCES, LeftToRight, Rival, check_all_spans
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.closures import Costs, cycles
 from fastpcfg.grammar.compile.network import Network
@@ -48,10 +50,13 @@ def has_dense_charts(network: Network) -> bool:
 
 
 class SemiringTables:
-    """What both semirings share. Tables are built on first use. `bars` is as `cells.CellTables` takes it."""
+    """What both semirings share. Tables are built on first use. `bars` is as `cells.CellTables` takes it.
 
-    def __init__(self, costs: Costs, bars: Flags) -> None:
-        self.costs, self.network, self.bars = costs, costs.network, bars
+    With `left_to_right`, the longer sentences of a batch are tried that way first.
+    """
+
+    def __init__(self, costs: Costs, bars: Flags, left_to_right: LeftToRight | None = None) -> None:
+        self.costs, self.network, self.bars, self.left_to_right = costs, costs.network, bars, left_to_right
 
     @cached_property
     def dense(self) -> bool:
@@ -62,6 +67,42 @@ class SemiringTables:
         """The side on which the grammar is linear, unless a cycle's sum diverges."""
         side = linear_side(self.network)
         return side if side and (self.costs.edges(closed=True).cost > -np.inf).all() else None
+
+    @cached_property
+    def walker(self) -> "earley.Walker":
+        assert self.left_to_right
+        return self.left_to_right.walks.weighing(self.costs)
+
+    def allowances(self, batch: Batch) -> Floats:
+        """For as many of a sorted batch's last sentences as are worth walking from left to right."""
+        if self.left_to_right is None or not self.left_to_right.may_take(batch):
+            return NO_ALLOWANCES
+        rival = Rival.TRELLIS if self.suits_trellis(batch) else Rival.LANES if self.dense else Rival.CELLS
+        return self.left_to_right.allowances(batch, rival)
+
+    def left_over(self, batch: Batch, index: int) -> Batch:
+        """A sentence whose walk was given up, for the other kernels."""
+        sentence = batch.part(index, index + 1)
+        if not self.suits_trellis(sentence):
+            check_all_spans(sentence.length(0))
+        return sentence
+
+    def walked(self, batch: Batch) -> ChartReader | None:
+        """One sentence's chart, if it is best filled from left to right."""
+        allowances = self.allowances(batch)
+        reader = self.walker.reader(self.graph, batch, allowances) if len(allowances) else None
+        if reader is None:
+            self.left_over(batch, 0)
+        return reader
+
+    def _totals(self, batch: Batch, otherwise: Callable[[Batch], Floats]) -> Floats:
+        if not len(allowances := self.allowances(batch)):
+            return otherwise(batch)
+        first = batch.size - len(allowances)
+        totals = self.walker.totals(batch.part(first, batch.size), allowances)
+        for index in np.isnan(totals).nonzero()[0].tolist():
+            totals[index] = otherwise(self.left_over(batch, first + index))[0]
+        return np.append(otherwise(batch.part(0, first)), totals) if first else totals
 
     def is_linear_from(self, length: int) -> bool:
         return length >= LINEAR_FROM[True] and bool(self.linear) and length >= LINEAR_FROM[self.dense]
@@ -124,8 +165,8 @@ class SemiringTables:
 class Viterbi(SemiringTables):
     """Best trees. Every kernel finds the same one, so the choice among them is only about speed."""
 
-    def __init__(self, costs: Costs, bars: Flags) -> None:
-        super().__init__(costs, bars)
+    def __init__(self, costs: Costs, bars: Flags, left_to_right: LeftToRight | None = None) -> None:
+        super().__init__(costs, bars, left_to_right)
         self._spans_seen = 0
         self._programs: dict[int | None, lanes.LaneTables] = {}
 
@@ -152,6 +193,17 @@ class Viterbi(SemiringTables):
 
     def best_trees(self, batch: Batch) -> list[Derivation]:
         """For a batch that is sorted by length."""
+        if not len(allowances := self.allowances(batch)):
+            return self._best_of_spans(batch)
+        first = batch.size - len(allowances)
+        found = self._best_of_spans(batch.part(0, first)) if first else []
+        for walked in self.walker.best_trees(self.graph, batch.part(first, batch.size), allowances):
+            found += (
+                self._best_of_spans(self.left_over(batch, len(found))) if walked.is_undecided else [walked]
+            )
+        return found
+
+    def _best_of_spans(self, batch: Batch) -> list[Derivation]:
         if self.suits_trellis(batch):
             return list(trellis.best_trees(self.recurrence, self.graph, batch))
         if not self._uses_lanes(batch):
@@ -169,11 +221,14 @@ class Viterbi(SemiringTables):
         return lanes.best_trees(self.scaled_program(scale), self.bounds_graph, batch)
 
     def recognize(self, batch: Batch) -> list[bool]:
+        return (self._totals(batch, self._rough_totals) > -np.inf).tolist()
+
+    def _rough_totals(self, batch: Batch) -> Floats:
         if self.suits_trellis(batch):
-            return (trellis.totals(self.recurrence, batch) > -np.inf).tolist()
+            return trellis.totals(self.recurrence, batch)
         if self._uses_lanes(batch):
-            return (lanes.totals(self.scaled_program(0), batch) > -np.inf).tolist()
-        return (cells.totals(self.circuit, batch) > -np.inf).tolist()
+            return lanes.totals(self.scaled_program(0), batch)
+        return cells.totals(self.circuit, batch)
 
     def reader(self, batch: Batch, exact: bool) -> ChartReader:
         """One sentence's chart. Unless `exact`, it may hold only bounds, or only useful spans."""
@@ -209,6 +264,9 @@ class Sums(SemiringTables):
 
     def totals(self, batch: Batch) -> Floats:
         """Each sentence's log weight, for a batch that is sorted by length. A divergent one is inf."""
+        return self._totals(batch, self._totals_of_spans)
+
+    def _totals_of_spans(self, batch: Batch) -> Floats:
         if self.suits_trellis(batch):
             return trellis.totals(self.recurrence, batch)
         if not (self.suits_lanes(batch) and self._inside):
@@ -222,6 +280,30 @@ class Sums(SemiringTables):
         self, batch: Batch, probes: Probes, by_span: bool = False
     ) -> tuple[Floats, Floats, Floats]:
         """The totals; the probes' columns, by start and end if asked; the entries' counts."""
+        if by_span and (spans := self.useful_spans(batch, probes)):
+            return spans.expectations()
+        if by_span or not len(allowances := self.allowances(batch)):
+            return self._expectations_of_spans(batch, probes, by_span)
+        first, totals = batch.size - len(allowances), np.empty(batch.size)
+        totals[first:], table, entry_counts = self.walker.expectations(
+            batch.part(first, batch.size), allowances, probes
+        )
+        rest = [
+            (at, self.left_over(batch, at)) for at in (first + np.isnan(totals[first:]).nonzero()[0]).tolist()
+        ]
+        for at, part in [(0, batch.part(0, first)), *rest] if first else rest:
+            totals[at : at + part.size], more, more_counts = self._expectations_of_spans(part, probes, False)
+            table, entry_counts = table + more, entry_counts + more_counts
+        return totals, table, entry_counts
+
+    def useful_spans(self, batch: Batch, probes: Probes) -> "earley.UsefulSpans | None":
+        """The probes' columns on one sentence's spans, if they are best found from left to right."""
+        allowances = self.allowances(batch)
+        return self.walker.useful_spans(batch, allowances, probes) if len(allowances) else None
+
+    def _expectations_of_spans(
+        self, batch: Batch, probes: Probes, by_span: bool
+    ) -> tuple[Floats, Floats, Floats]:
         if not by_span and self.suits_trellis(batch):
             return trellis.expectations(self.recurrence, batch, probes, False)
         found = None

@@ -9,7 +9,9 @@ import numpy as np
 
 from fastpcfg import limits
 from fastpcfg.arrays import Flags
+from fastpcfg.errors import LimitError
 from fastpcfg.exact import cells
+from fastpcfg.exact.left_to_right import LeftToRight, Rival, check_all_spans
 from fastpcfg.exact.semirings import Sums
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.closures import summed_costs
@@ -23,9 +25,9 @@ SMALL_COUNT = 2**30
 class TreeCounter:
     """Sums with every weight 1. A large count is pieced together from its remainders."""
 
-    def __init__(self, network: Network, bars: Flags) -> None:
+    def __init__(self, network: Network, bars: Flags, left_to_right: LeftToRight | None) -> None:
         self.network, self.bars = network, bars
-        self.sums = Sums(summed_costs(network, np.ones(len(network.terms.weight))), bars)
+        self.sums = Sums(summed_costs(network, np.ones(len(network.terms.weight))), bars, left_to_right)
 
     def count(self, batch: Batch) -> int | float:
         if not batch.length(0):
@@ -39,22 +41,33 @@ class TreeCounter:
             return math.inf
         if log_count < math.log(SMALL_COUNT):
             return round(math.exp(log_count))
-        count, modulus, primes = 0, 1, _primes()
+        length, count, modulus, primes = batch.length(0), 0, 1, _primes()
+        if length > limits.SENTENCE_TOKENS and length * log_count / math.log(2**32) > limits.COUNTED_TOKENS:
+            raise LimitError(
+                f"the sentence has about 10^{log_count / math.log(10):,.0f} trees; "
+                f"with {length:,} tokens, the exact number is past the limit"
+            )
         while math.log(modulus) < log_count + 1:
             prime = next(primes)
-            remainder = int(cells.totals(self._circuit(prime), batch)[0])
+            remainder = self._remainder(batch, prime)
             count += modulus * ((remainder - count) * pow(modulus, -1, prime) % prime)
             modulus *= prime
         return count
 
-    def _circuit(self, prime: int) -> cells.CellTables:
+    def _remainder(self, batch: Batch, prime: int) -> int:
         # Since the count is finite, no tree has a step round a cycle.
         terms = self.network.terms
         kept = (terms.child != NONE) & ~self.network.on_cycle
         ways = np.zeros(self.network.size + 1, np.uint64)
         ways[list(self._empty_counts)] = [count % prime for count in self._empty_counts.values()]
         edges = terms.parent[kept], terms.child[kept], (ways[terms.before] * ways[terms.after])[kept]
-        return cells.CellTables(self.network, edges, self.bars, limits.CHART_BYTES, True, prime)
+        way, rival = self.sums.left_to_right, Rival.LANES if self.sums.dense else Rival.CELLS
+        if way and way.may_take(batch) and len(allowances := way.allowances(batch, rival)):
+            if not math.isnan(remainder := way.walks.counting(edges, prime).totals(batch, allowances)[0]):
+                return int(remainder)
+            check_all_spans(batch.length(0))
+        tables = cells.CellTables(self.network, edges, self.bars, limits.CHART_BYTES, True, prime)
+        return int(cells.totals(tables, batch)[0])
 
     @cached_property
     def _empty_counts(self) -> dict[int, int]:

@@ -25,6 +25,7 @@ cdef enum:
     NONE = -1
     # Making bounds exact recurses, and some threads have small stacks.
     DEEPEST = 600
+    NODES_A_WORD = 50
 
 # A few empty rules can nest into a tree of any size.
 cdef int LARGEST_TREE = limits.PARSED_NODES
@@ -298,9 +299,9 @@ cdef class ChartReader(Scratch):
                 rank += (<ReadItem*>self.item_buffer.block)[index].first_edge
                 choice = (<Choice*>self.edge_buffer.block)[rank].choice
             self.path_length += 1
-            if self.path_length == LARGEST_TREE:
+            if self.path_length == LARGEST_TREE + <int64_t>NODES_A_WORD * self.words.length:
                 with gil:
-                    raise LimitError(f"the tree has over {LARGEST_TREE:,} nodes")
+                    raise LimitError(f"the tree has over {LARGEST_TREE:,} nodes and {NODES_A_WORD} a token")
             tick(&self.work, 50)
             if self.graph.first_leaf <= at.node < self.graph.first_product:
                 cost += self.words.cost[choice]

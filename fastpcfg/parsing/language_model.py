@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from fastpcfg import limits
-from fastpcfg.arrays import Flags, Floats
+from fastpcfg.arrays import Flags, Floats, likeliest_first
 from fastpcfg.errors import FastpcfgError, LimitError, UnsupportedError
 from fastpcfg.parsing.sentence import Given, Word, checked
 from fastpcfg.parsing.spelling import contexts
@@ -72,8 +72,7 @@ class LanguageModel(ABC):
             probabilities[: len(classes.words)] = _known_words(classes, words, emitted)
             probabilities = np.append(probabilities, max(0.0, 1 - probabilities.sum()))
             names.append(OTHER_SPELLINGS)
-        order = (-probabilities).argsort(kind="stable")[: np.count_nonzero(probabilities)]
-        return dict(zip(map(names.__getitem__, order.tolist()), probabilities[order].tolist()))
+        return likeliest_first(names, probabilities)
 
     def perplexity(self, sentences: Iterable[Given]) -> float:
         """Per token, with each sentence's end as one more.

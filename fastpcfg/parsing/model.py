@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from fastpcfg import limits
+from fastpcfg import earley, limits
 from fastpcfg.errors import UnsupportedError
 from fastpcfg.grammar.lexers import Lexer
 from fastpcfg.parsing.answers import Abilities, Answer
@@ -86,6 +86,10 @@ class Model(Stored):
         """Prefix probabilities, the next word's distribution and perplexity."""
         self.abilities.check(Answer.PREFIXES)
         return self._language_model
+
+    def start(self) -> "earley.State":
+        """The state before any token."""
+        return earley.ReplayedState(self.language_model)
 
     def _tree_logprob(self, tree: Tree) -> float:
         raise NotImplementedError

@@ -13,7 +13,7 @@ from fastpcfg.forest.lexicon import TagLexicon
 from fastpcfg.forest.skeleton import Skeleton
 from fastpcfg.training.counting import count_table, distinct
 from fastpcfg.training.flat_treebank import FlatTreebank
-from fastpcfg.training.vocabulary import Vocabulary, learn_vocabulary
+from fastpcfg.training.vocabulary import LearnedWords, learn_vocabulary
 
 # The weight, in tokens, that a word gives to the tags of its class, and to the states of its class.
 TAG_PRIOR = 0.3
@@ -137,7 +137,7 @@ def _collapse_unary_chains(
     return kept, left, chain, list(chains)
 
 
-def _lexicon(vocabulary: Vocabulary, tag: Integers, tag_labels: Integers) -> TagLexicon:
+def _lexicon(vocabulary: LearnedWords, tag: Integers, tag_labels: Integers) -> TagLexicon:
     word_classes, terminal = vocabulary.word_classes, vocabulary.terminal
     words, classes, tags = len(word_classes.words), len(word_classes.classes), len(tag_labels)
     class_of = np.zeros(len(word_classes), np.int32)

@@ -9,7 +9,7 @@ from fastpcfg.arrays import Floats, Integers, offsets_of
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.training.counting import distinct, join
 from fastpcfg.training.flat_treebank import FlatTreebank
-from fastpcfg.training.vocabulary import Vocabulary
+from fastpcfg.training.vocabulary import LearnedWords
 
 # The weight, in tokens, that a word gives to the tags of its class.
 WORD_PRIOR = 0.5
@@ -34,7 +34,7 @@ class RuleCounts(NamedTuple):
     counts: Floats
 
 
-def count_tags(treebank: FlatTreebank, vocabulary: Vocabulary) -> TagCounts:
+def count_tags(treebank: FlatTreebank, vocabulary: LearnedWords) -> TagCounts:
     """A word's counts lean towards its class's tags, and a class is as common as its rarest words."""
     tag, terminal = treebank.label[treebank.preterminals], vocabulary.terminal
     words, terminals = len(vocabulary.word_classes.words), len(vocabulary.word_classes)
@@ -76,7 +76,7 @@ def named_symbols(tree: FlatTreebank, node: Integers, start: int) -> tuple[list[
 
 
 def relative_frequencies(
-    symbols: list[Hashable], vocabulary: Vocabulary, start: int, *parts: RuleCounts
+    symbols: list[Hashable], vocabulary: LearnedWords, start: int, *parts: RuleCounts
 ) -> Grammar:
     lhs, lengths, rhs, count = map(np.concatenate, zip(*parts))
     return Grammar.from_arrays(

@@ -22,7 +22,7 @@ CLASS_PRIOR = 4.0
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class LearnedWords:
     word_classes: WordClasses
     terminal: Integers  # for each token: its word's terminal, or its class's if the word is left out
     rare: Flags  # for each token: whether it stands in for unseen words
@@ -30,7 +30,7 @@ class Vocabulary:
     class_tags: Floats  # [class, label]: the smoothed probability of the tag
 
 
-def learn_vocabulary(treebank: FlatTreebank, min_count: int = 1) -> Vocabulary:
+def learn_vocabulary(treebank: FlatTreebank, min_count: int = 1) -> LearnedWords:
     """Private words, and those seen fewer than `min_count` times, are left to their classes."""
     word, tag = treebank.word[treebank.preterminals], treebank.label[treebank.preterminals]
     counts = np.bincount(word)
@@ -53,7 +53,7 @@ def learn_vocabulary(treebank: FlatTreebank, min_count: int = 1) -> Vocabulary:
     own = np.full(len(counts), -1)
     own[known] = np.arange(len(known))
     terminal = np.where(own[word] >= 0, own[word], len(words) + form_class[form])
-    return Vocabulary(WordClasses(words, classes), terminal, rare, form_class[form], class_tags)
+    return LearnedWords(WordClasses(words, classes), terminal, rare, form_class[form], class_tags)
 
 
 def _opens_sentence(treebank: FlatTreebank, word: Integers) -> Flags:

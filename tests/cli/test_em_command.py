@@ -25,8 +25,10 @@ def test_a_line_for_each_iteration(run, tmp_path, kitchen):
 
 
 def test_a_sentence_past_a_limit_is_not_called_ungrammatical(run, kitchen):
-    messages = run("em", "-", *kitchen, "-o", "out.pcfg", input="cooks fry rice\n" + "rice " * 6000).stderr
-    assert "line 2: the sentence has 6,000 tokens" in messages and "past a limit: 1 of 2" in messages
+    messages = run(
+        "em", "-", *kitchen, "-o", "out.pcfg", input="cooks fry rice\n" + "cooks fry rice" + " in pans" * 3000
+    ).stderr
+    assert "line 2: the sentence has 6,003 tokens" in messages and "past a limit: 1 of 2" in messages
     assert "no parse" not in messages and "Warning" not in messages
 
 

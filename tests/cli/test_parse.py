@@ -33,7 +33,13 @@ def test_english_text(run):
 
 
 def test_one_output_line_for_each_input_line(run):
-    lines = ["cooks fry rice", "", "cooks fry tofu", "cooks " * 50_000, "cooks\tfry  rice "]
+    lines = [
+        "cooks fry rice",
+        "",
+        "cooks fry tofu",
+        "cooks fry rice" + " in pans" * 25_000,
+        "cooks\tfry  rice ",
+    ]
     result = run("parse", "-m", "kitchen.pcfg", "--tokenized", "--threads", 2, input="\n".join(lines))
     assert result.stdout.splitlines() == [TREE, "(())", "(())", "(())", TREE]
     for message, line in zip(

@@ -22,7 +22,12 @@ def kitchen(tmp_path):
 
 @pytest.mark.parametrize("more", [[], ["--surprisal", "--threads", "2"]])
 def test_one_line_for_each_line(run, kitchen, more):
-    text = "cooks fry rice in pans\n\ncooks fry tofu\n" + "rice " * 6000 + "\ncooks fry rice"
+    text = (
+        "cooks fry rice in pans\n\ncooks fry tofu\n"
+        + "cooks fry rice"
+        + " in pans" * 3000
+        + "\ncooks fry rice"
+    )
     found = records(run("score", *kitchen, "--tokenized", "--count", *more, input=text))
     assert [each["parses"] for each in found] == [2, 0, 0, None, 1]
     assert found[0]["logprob"] == pytest.approx(math.log(0.00432))

@@ -139,10 +139,7 @@ def test_samples_follow_the_posterior():
 def test_long_failures_are_explained():
     parser = Parser(Grammar.from_string("S -> 'a' 'b' S [.5] | 'a' 'b' [.5]"))
     tokens = ["a", "b"] * 5000
-    assert (
-        "token 10,000, 'b', does not fit what comes after it" in parser.parse([*tokens, "b", *tokens]).error
-    )
-    assert "cannot begin as this one does" in parser.chart(tokens[1:]).error
+    assert "token 10,001, 'b', where 'a' or the end could" in parser.parse([*tokens, "b", *tokens]).error
+    assert "token 1, 'b', where 'a' could" in parser.chart(tokens[1:]).error
     assert "no rule for the word 'c'" in parser.parse([*tokens, "c"]).error
     assert "the limit is 5,000" in parser.parse(tokens, require=[(0, 2)]).error
-    assert "the limit is 5,000" in Parser(Grammar.from_string("S -> 'a' S 'b' | 'a' 'b'")).parse(tokens).error

@@ -168,7 +168,8 @@ def test_errors_come_when_nltks_do():
 
 
 @pytest.mark.parametrize("name", ["ViterbiParser", "InsideChartParser", "ChartParser"])
-def test_the_parser_interface(name, capsys):
+def test_the_parser_interface(name, capsys, monkeypatch):
+    monkeypatch.setattr(limits, "SPARE_STEPS", 0)
     grammar = pcfg(KITCHEN)
     parser = getattr(ours, name)(grammar)
     assert isinstance(parser, getattr(nltk, name)) and parser.grammar() is grammar
@@ -180,7 +181,7 @@ def test_the_parser_interface(name, capsys):
         with pytest.raises(TypeError):
             parser.parse_one([token])
     with pytest.raises(LimitError, match="the limit is"):
-        parser.parse_one(["fry"] * (limits.SENTENCE_TOKENS + 1))
+        parser.parse_one(["cooks", "fry", "rice", *["in", "pans"] * limits.SENTENCE_TOKENS])
     assert not capsys.readouterr().out
     getattr(ours, name)(grammar, trace=1).parse_all(KITCHEN_SENTENCE)
     assert "|...==| PP -> 'in' NP\n" in capsys.readouterr().out

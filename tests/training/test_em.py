@@ -152,7 +152,7 @@ def test_sentences_past_the_limits_are_left_out(monkeypatch, kitchen):
         monkeypatch.setattr(Sums, name, limited(getattr(Sums, name)))
     long = SENTENCE + ["in", "pans"] * 60
     with pytest.warns(UserWarning, match="past a limit: 2 of 5 sentences.*sentence 0: .*too large") as said:
-        found = em([long, SENTENCE, [], ["rice"] * 6000, ["tofu"]], kitchen, iterations=1)
+        found = em([long, SENTENCE, [], SENTENCE + ["in", "pans"] * 3000, ["tofu"]], kitchen, iterations=1)
     assert len(said) == 1
     assert found.unparsed == [0, 2, 3, 4]
     assert math.exp(found.loglikelihoods[1]) == pytest.approx(0.0081)

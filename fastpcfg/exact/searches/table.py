@@ -22,6 +22,10 @@ class SearchOptions(Options):
         return engine.viterbi.best_trees
 
 
+class EarleyOptions(SearchOptions):
+    """`exact`, but from left to right even where that is slower."""
+
+
 class TwoPassOptions(SearchOptions):
     def search(self, engine: "Engine") -> "BestTrees":
         return searches.or_exact(engine, searches.TwoPass(engine))
@@ -73,6 +77,7 @@ class BestFirstOptions(SearchOptions):
 # A grammar has them all, and any other kind some of them.
 SEARCHES: Mapping[str, type[Options]] = {
     "exact": SearchOptions,
+    "earley": EarleyOptions,
     "two-pass": TwoPassOptions,
     "astar": AstarOptions,
     "uniform-cost": UniformCostOptions,

@@ -15,7 +15,7 @@ from fastpcfg.parallel import Progress
 from fastpcfg.training.counting import narrow_distinct
 from fastpcfg.training.flat_treebank import FlatTreebank
 from fastpcfg.training.splitting import Split, learn_split
-from fastpcfg.training.vocabulary import Vocabulary
+from fastpcfg.training.vocabulary import LearnedWords
 
 INNER_ROUNDS = 2
 # Rarer words are represented by their classes when deciding how to split a tag.
@@ -51,7 +51,7 @@ class Annotation:
 
 def annotate(
     tree: FlatTreebank,
-    vocabulary: Vocabulary,
+    vocabulary: LearnedWords,
     horizontal: int,
     vertical: int,
     rule_price: float,

@@ -23,7 +23,7 @@ from fastpcfg.training.lexicon import (
     relative_frequencies,
 )
 from fastpcfg.training.splitting import MIN_COUNT
-from fastpcfg.training.vocabulary import Vocabulary, learn_vocabulary
+from fastpcfg.training.vocabulary import LearnedWords, learn_vocabulary
 from fastpcfg.trees.tree import Tree
 
 MAX_ORDER = 8
@@ -47,7 +47,7 @@ ALPHABET = 30
 class MarkovEstimate:
     grammar: Grammar
     labels: list[Hashable]  # of each symbol; None if binarizing added it
-    vocabulary: Vocabulary
+    vocabulary: LearnedWords
 
     @property
     def word_classes(self) -> WordClasses:
@@ -149,7 +149,7 @@ def _phrase_rules(tree: FlatTreebank, annotation: Annotation, max_rules: int) ->
     return RuleCounts(symbol, present.sum(1), children[present], count[kept])
 
 
-def _word_rules(tree: FlatTreebank, annotation: Annotation, vocabulary: Vocabulary) -> RuleCounts:
+def _word_rules(tree: FlatTreebank, annotation: Annotation, vocabulary: LearnedWords) -> RuleCounts:
     """Shares each count of a tag and a terminal among the tag's symbols."""
     tag, terminal, count = count_tags(tree, vocabulary)
     category = annotation.tag_categories(tag, terminal)

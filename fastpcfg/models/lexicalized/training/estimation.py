@@ -16,7 +16,7 @@ from fastpcfg.models.lexicalized.training.words import learn_lexicon
 from fastpcfg.models.markov import training as markov
 from fastpcfg.parallel import Progress
 from fastpcfg.training.flat_treebank import FlatTreebank
-from fastpcfg.training.vocabulary import Vocabulary
+from fastpcfg.training.vocabulary import LearnedWords
 from fastpcfg.trees.heads import HeadRules
 from fastpcfg.trees.tree import Tree
 
@@ -96,7 +96,7 @@ def train(
     return LexicalizedModel(table, guide, lexicon, distributions)
 
 
-def _train_guide(headed: HeadedTreebank, progress: Progress) -> tuple[Guide, Vocabulary]:
+def _train_guide(headed: HeadedTreebank, progress: Progress) -> tuple[Guide, LearnedWords]:
     binary, skeleton = headed.binarized()
     estimate = markov.estimate(binary, progress=progress, **GUIDE)
     category = ints(estimate.labels)  # type: ignore[arg-type]

@@ -9,7 +9,7 @@ from fastpcfg.models.lexicalized.training.headed_treebank import HeadedTreebank
 from fastpcfg.training.counting import distinct
 from fastpcfg.training.lexicon import count_tags
 from fastpcfg.training.splitting import learn_split
-from fastpcfg.training.vocabulary import Vocabulary
+from fastpcfg.training.vocabulary import LearnedWords
 
 # A rarer word is represented by the class of its spelling.
 LEAST_COUNT = 3
@@ -17,7 +17,7 @@ LEAST_COUNT = 3
 CLASS_PRICE = 1.0
 
 
-def learn_lexicon(headed: HeadedTreebank, vocabulary: Vocabulary) -> tuple[HeadLexicon, Ints]:
+def learn_lexicon(headed: HeadedTreebank, vocabulary: LearnedWords) -> tuple[HeadLexicon, Ints]:
     """The lexicon, and each token's entry."""
     tree, terminals = headed.tree, len(vocabulary.word_classes)
     tag, terminal, smoothed = count_tags(tree, vocabulary)
@@ -36,7 +36,7 @@ def learn_lexicon(headed: HeadedTreebank, vocabulary: Vocabulary) -> tuple[HeadL
     return HeadLexicon(first, known, np.where(count > 0, count, 0.01), headed.tags), ints(token_entry)
 
 
-def _forms(vocabulary: Vocabulary) -> Integers:
+def _forms(vocabulary: LearnedWords) -> Integers:
     """For each terminal, the first that has its spelling in lower case, or else its class's."""
     words, first = vocabulary.word_classes.words, dict[str, int]()
     form = np.arange(len(vocabulary.word_classes))

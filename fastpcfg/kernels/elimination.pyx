@@ -1,8 +1,16 @@
-# Sparse Gaussian elimination, which turns the cycles of a weighted graph into paths.
+"""Sparse Gaussian elimination, which turns the cycles of a weighted graph into paths."""
 
 from libc.stdint cimport uint64_t
+from libc.string cimport memset
 
+from fastpcfg.kernels.interrupt cimport tick
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
+from fastpcfg.kernels.scaled cimport Scaled, scaled_add, scaled_cost, scaled_from_cost, scaled_normal, scaled_times
 from fastpcfg.kernels.simd cimport lowest_bit
+
+import numpy as np
+
+from fastpcfg.errors import LimitError
 
 
 cdef struct Step:

@@ -1,0 +1,9 @@
+from .grammar_state import GrammarState as GrammarState
+from .readers import Readers as Readers
+from .readers import TokenReader as TokenReader
+from .state import ReplayedState as ReplayedState
+from .state import State as State
+from .vocabulary import Vocabulary as Vocabulary
+from .walker import UsefulSpans as UsefulSpans
+from .walker import Walker as Walker
+from .walker import Walks as Walks
