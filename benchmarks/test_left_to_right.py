@@ -19,7 +19,7 @@ from formal_languages import (
     json_tokens,
     lark_python,
 )
-from kernels import parser_on
+from one_kernel import parser_on
 from timing import consume, timed
 
 from fastpcfg import Grammar, Parser, Terminal, Vocabulary

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from brute_force import SHAPES, WORDS, all_sentences, all_trees, random_grammar, total_weight
 from formal_languages import ARITHMETIC, TWO_AHEAD, arithmetic_tokens, json_grammar, json_tokens
-from kernels import parser_on
+from one_kernel import parser_on
 
 from fastpcfg import Grammar, Lattice, Parser, Rule, Sentence, Terminal, em, limits
 from fastpcfg.earley import walker

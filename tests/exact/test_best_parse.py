@@ -5,7 +5,7 @@ import random
 import pytest
 from brute_force import all_sentences, all_trees, best_weight, random_grammar
 from examples import CATALAN, FAINT, KITCHEN
-from kernels import KERNELS, parser_on
+from one_kernel import KERNELS, parser_on
 
 import fastpcfg
 from fastpcfg import FastpcfgError, Grammar, Lattice, Parser, Sentence, Tree

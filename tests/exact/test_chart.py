@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from brute_force import all_sentences, all_trees, best_weight, random_grammar, total_weight
 from examples import CATALAN, FAINT, KITCHEN
-from kernels import KERNELS, parser_on
+from one_kernel import KERNELS, parser_on
 
 from fastpcfg import FastpcfgError, Grammar, Parser, Sentence
 
