@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from fastpcfg import earley, exact
+from fastpcfg import earley, exact, training
 from fastpcfg import grammar as grammars
+from fastpcfg.arrays import Floats
 from fastpcfg.documents.passages import Passage, answered, divider, passages, runs
 from fastpcfg.documents.sources import Texts, given_documents
 from fastpcfg.errors import DivergenceError, FastpcfgError, LimitError, UnsupportedError
@@ -20,6 +21,7 @@ from fastpcfg.parsing.answers import Answer
 from fastpcfg.parsing.batches import EMPTY, batches, refusal, run_batch
 from fastpcfg.parsing.chart import Chart
 from fastpcfg.parsing.language_model import LanguageModel
+from fastpcfg.parsing.memory_limit import Size
 from fastpcfg.parsing.model import Model
 from fastpcfg.parsing.model_file import is_model_file
 from fastpcfg.parsing.no_chart import EmptyChart, RefusedChart
@@ -37,23 +39,27 @@ LISTED_TREES = 4_096
 class Parser:
     """Parses with a grammar or a trained model. It can be shared between threads, and pickled.
 
-    Wherever a method takes tokens, it also takes a `Sentence` or a `Lattice`.
+    Wherever a method takes tokens, it also takes a `Sentence` or a `Lattice`. `memory_limit` is for one
+    chart, in bytes or as text such as "4G".
     """
 
     def __init__(
         self,
         grammar: "grammars.Grammar | grammars.TreeGrammar | Model",
         search: str | None = None,
+        *,
+        memory_limit: Size | None = None,
         **options: Any,
     ) -> None:
         self.model = grammar if isinstance(grammar, Model) else _model_of(grammar)
         if features := options.pop("features", None):
             self.model = self.model.with_features(features)
+        self.model, self.memory_limit = self.model.with_memory_limit(memory_limit), memory_limit
         self.search, self.options = self.model.search_named(search), options
         self.decoder = self.model.decoder(self.search, **options)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return partial(type(self), **self.options), (self.model, self.search)
+        return partial(type(self), memory_limit=self.memory_limit, **self.options), (self.model, self.search)
 
     def __repr__(self) -> str:
         return f"<Parser: {self.model.kind} model, {self.search} search>"
@@ -166,6 +172,18 @@ class Parser:
                 total = math.nan
             totals.append(total.logprob if isinstance(total, Parse) else total)
         return totals
+
+    def expected_counts(
+        self,
+        sentences: Iterable[Given],
+        threads: int = 1,
+        executor: Executor | None = None,
+        weights: Iterable[float] | None = None,
+    ) -> Floats:
+        """How often the sentences' trees use each of `grammar.rules`, on average over each one's trees."""
+        self.model.abilities.check(Answer.RULE_COUNTS)
+        model: Any = getattr(self.model, "base", self.model)
+        return training.expected_counts(model, sentences, weights, threads, executor)
 
     def _in_batches(
         self,

@@ -57,6 +57,11 @@ def raising(parse):
     return parse.tree
 
 
+def all_rules(parser):
+    model = getattr(parser.model, "base", parser.model)
+    return range(len(model.grammar.lhs)) if hasattr(model, "grammar") else ()
+
+
 CALLS = {
     Answer.TAGS: lambda p, words: raising(p.parse(words, tags=[None] * len(words))),
     Answer.ALTERNATIVES: lambda p, words: raising(p.parse([{word: 0.5} for word in words])),
@@ -72,6 +77,8 @@ CALLS = {
     Answer.SAMPLE: lambda p, words: p.chart(words).sample(seed=0)[0].tree.leaves() == words,
     Answer.ENTROPY: lambda p, words: p.chart(words).entropy() >= 0,
     Answer.RULE_COUNTS: lambda p, words: min(p.chart(words).expected_counts().values()) > 0,
+    Answer.RULE_MARGINALS: lambda p, words: p.chart(words).rule_marginals(all_rules(p))[0, -1] > 0.999,
+    Answer.WORD_POSTERIORS: lambda p, words: p.chart(words).word_posteriors()[0] == {words[0]: 1},
     Answer.TREE_PROBABILITY: lambda p, words: -math.inf < p.model.tree_logprob(p.parse(words).tree) < 0,
     Answer.PREFIXES: lambda p, words: (
         -sum(p.surprisal(words)) * math.log(2) + p.language_model.log_partition
@@ -203,7 +210,9 @@ ROWS = {
     "`chart.count`": Answer.COUNT,
     "`chart.sample`": Answer.SAMPLE,
     "`chart.entropy`": Answer.ENTROPY,
-    "`chart.expected_counts`": Answer.RULE_COUNTS,
+    "`expected_counts`": Answer.RULE_COUNTS,
+    "`chart.rule_marginals`": Answer.RULE_MARGINALS,
+    "`chart.word_posteriors`": Answer.WORD_POSTERIORS,
     "`score --trees`": Answer.TREE_PROBABILITY,
     "`surprisal`": Answer.PREFIXES,
 }

@@ -11,6 +11,7 @@ import numpy as np
 
 from fastpcfg.cli.options import (
     encoding_option,
+    memory_limit_option,
     model_encoding_option,
     seed_option,
     start_option,
@@ -57,6 +58,7 @@ option = partial(click.option, show_default=True)
 )
 @seed_option
 @threads_option
+@memory_limit_option
 @scheduler_option
 @encoding_option
 @model_encoding_option

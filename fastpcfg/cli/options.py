@@ -56,6 +56,9 @@ threads_option = click.option(
     default=_usable_cores,
     help="Threads to work on.  [default: one for each core]",
 )
+memory_limit_option = click.option(
+    "--memory-limit", metavar="SIZE", help="The most for one chart on each thread, such as 4G.  [default: 1G]"
+)
 seed_option = click.option(
     "--seed", type=click.IntRange(0), default=0, show_default=True, help="Random seed."
 )

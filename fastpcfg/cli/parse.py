@@ -12,6 +12,7 @@ from fastpcfg.cli.feature_functions import feature_option
 from fastpcfg.cli.options import (
     encoding_option,
     heads_option,
+    memory_limit_option,
     model_encoding_option,
     model_option,
     progress_bar,
@@ -58,6 +59,7 @@ OPENING_SPANS = 1_000
 @feature_option
 @heads_option
 @threads_option
+@memory_limit_option
 @scheduler_option
 @encoding_option
 @model_encoding_option
@@ -73,6 +75,7 @@ def command(
     features: dict[str, Any],
     heads: str,
     threads: int,
+    memory_limit: str | None,
     scheduler: str | None,
     encoding: str | None,
     model_encoding: str | None,
@@ -96,7 +99,13 @@ def command(
     if kbest and format_name != "jsonl":
         raise click.UsageError("--kbest needs --format jsonl")
     opened = open_model(model, model_encoding, start)
-    parser = Parser(opened, search, features=features, **_search_options(opened, search, settings))
+    parser = Parser(
+        opened,
+        search,
+        features=features,
+        memory_limit=memory_limit,
+        **_search_options(opened, search, settings),
+    )
     write = _writer(format_name, kbest, heads)
     source = SentenceInput(inputs, reading, parser)
     done, advise = 0, source.is_prose and parser.model.kind == "grammar"

@@ -10,6 +10,7 @@ import click
 from fastpcfg.cli.feature_functions import feature_option
 from fastpcfg.cli.options import (
     encoding_option,
+    memory_limit_option,
     model_encoding_option,
     model_option,
     progress_bar,
@@ -48,6 +49,7 @@ COUNTED_BYTES = 1 << 21
 )
 @feature_option
 @threads_option
+@memory_limit_option
 @encoding_option
 @model_encoding_option
 @start_option
@@ -66,6 +68,7 @@ def command(
     encoding: str | None,
     model_encoding: str | None,
     start: str | None,
+    memory_limit: str | None,
 ) -> None:
     """Write the log probability of each sentence or tree.
 
@@ -89,7 +92,7 @@ def command(
         raise click.UsageError("--lines and --text-column are for text, and not for --trees")
     if count and is_table:
         raise click.UsageError("--count needs --format jsonl")
-    parser = load(model, encoding=model_encoding, start=start, features=features)
+    parser = load(model, encoding=model_encoding, start=start, features=features, memory_limit=memory_limit)
     if trees:
         _score_trees(parser.model, inputs, encoding)
     else:

@@ -12,6 +12,7 @@ from fastpcfg.cli.feature_functions import feature_option
 from fastpcfg.cli.options import (
     encoding_option,
     heads_option,
+    memory_limit_option,
     model_encoding_option,
     model_option,
     start_option,
@@ -64,6 +65,7 @@ MATCH_FORMATS = (*WRITERS, "count")
 @heads_option
 @feature_option
 @threads_option
+@memory_limit_option
 @encoding_option
 @model_encoding_option
 @start_option
@@ -82,6 +84,7 @@ def command(
     encoding: str | None,
     model_encoding: str | None,
     start: str | None,
+    memory_limit: str | None,
 ) -> None:
     """Find the nodes of trees that fit a Tregex pattern.
 
@@ -116,7 +119,9 @@ def command(
             return _read(tree_files(inputs or "-", show_flaw), clean, encoding)
         from fastpcfg.parser import load
 
-        parser = load(model, encoding=model_encoding, start=start, features=features)
+        parser = load(
+            model, encoding=model_encoding, start=start, features=features, memory_limit=memory_limit
+        )
         return _parsed(SentenceInput(inputs, reading, parser), threads)
 
     if pattern_file:

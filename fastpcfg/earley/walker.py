@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from fastpcfg import limits
 from fastpcfg.arrays import Floats, Ints, ints
 from fastpcfg.earley import walk
 from fastpcfg.earley.tables import build_corners
@@ -98,4 +97,4 @@ class Walks:
 
     def _walker(self, edges: tuple[np.ndarray, ...], terms: Ints | None = None, modulus: int = 0) -> Walker:
         shared = self._network, self._corners, self._workspaces
-        return Walker(walk.Walk(*shared, edges, limits.CHART_BYTES, terms, modulus, PATIENCE))
+        return Walker(walk.Walk(*shared, edges, self._network.chart_bytes, terms, modulus, PATIENCE))

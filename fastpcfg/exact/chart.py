@@ -6,25 +6,31 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastpcfg.arrays import Floats, Ints, ints
+from fastpcfg.arrays import Floats, Ints, ints, owners
 from fastpcfg.errors import DivergenceError, LimitError
 from fastpcfg.exact.constraints import Constraints, LayeredEngine
 from fastpcfg.exact.engine import Engine
 from fastpcfg.exact.failures import explain
-from fastpcfg.exact.lexicon import Encoded
+from fastpcfg.exact.lexicon import Encoded, Entry
+from fastpcfg.exact.marked_rules import lexical_and_marked, mark_marginals
 from fastpcfg.exact.ranking import Ranking
 from fastpcfg.exact.readout import Readout
+from fastpcfg.grammar import analysis
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.rules import Rule
 from fastpcfg.kernels.chart_reader import Derivation
 from fastpcfg.kernels.inputs import Batch
 from fastpcfg.parsing.answers import Abilities
-from fastpcfg.parsing.chart import Chart, span_table_shape
+from fastpcfg.parsing.chart import Chart
 from fastpcfg.parsing.parse import Parse
-from fastpcfg.parsing.sentence import Label, Lattice, Sentence
+from fastpcfg.parsing.sentence import Label, Lattice, Sentence, Word
+
+if TYPE_CHECKING:
+    from fastpcfg.grammar.analysis.selection import RuleNames
 
 # `marginal` works out every label at once if their table has no more numbers than this.
 SMALL_TABLE = 1 << 22
@@ -75,7 +81,7 @@ class GrammarChart(Chart):
         return self._table(self.labels)
 
     def _table(self, labels: Sequence[Label]) -> Floats:
-        span_table_shape(len(self.tokens), len(labels))
+        self._table_shape(len(labels))
         if self.total() == -math.inf:
             return self._blank(len(labels))
         return self._engine.expectations.marginals(self._batch, labels)
@@ -116,12 +122,41 @@ class GrammarChart(Chart):
 
     def _tag_posteriors(self) -> list[dict[Label, float]]:
         posteriors: list[dict[Label, float]] = [{} for _ in self.tokens]
-        starts = np.arange(len(self.tokens)).repeat(np.diff(self._encoded.batch.lexicon.first))
-        labels, (_, counts) = self._base.labels, self._counts
-        for start, entry, count in zip(starts.tolist(), self._encoded.entries, counts.tolist()):
-            if count and entry.tag < len(labels) and (label := labels[entry.tag]) is not None:
+        labels = self._base.labels
+        for start, entry, count in self._counted_entries():
+            if entry.tag < len(labels) and (label := labels[entry.tag]) is not None:
                 posteriors[start][label] = posteriors[start].get(label, 0.0) + count
         return posteriors
+
+    def _word_posteriors(self) -> list[dict[Word, float]]:
+        if self.total() == -math.inf:
+            return [{} for _ in self.tokens]
+        if self._special is None:
+            return [{token: 1.0} for token in self.tokens]
+        posteriors: list[dict[Word, float]] = [{} for _ in self.tokens]
+        for start, entry, count in self._counted_entries():
+            posteriors[start][entry.token] = posteriors[start].get(entry.token, 0.0) + count
+        return posteriors
+
+    def _counted_entries(self) -> Iterator[tuple[int, Entry, float]]:
+        """Each entry that some tree uses, between its start and its count."""
+        starts = owners(self._encoded.batch.lexicon.first).tolist()
+        return (each for each in zip(starts, self._encoded.entries, self._counts[1].tolist()) if each[2])
+
+    def _rule_marginals(self, rules: "RuleNames") -> Floats:
+        lexical, marked = lexical_and_marked(self._constraints, analysis.selected(self._base.grammar, rules))
+        table = self._blank(1)[:, :, 0]
+        if self.total() == -math.inf:
+            return table
+        if marked:
+            chart = GrammarChart(Readout(marked.engine), marked, self._abilities, self._sentence)
+            table += mark_marginals(chart._engine, chart._batch)
+        if lexical.any():
+            # A linear chart counts the grammar's entries, and not each position's.
+            chart = GrammarChart(self._readout, self._constraints, self._abilities, self._sentence)
+            for start, entry, count in chart._counted_entries():
+                table[start, entry.end] += count * (entry.origin != NONE and lexical[entry.origin])
+        return table
 
     def _expected_counts(self) -> dict[Rule, float]:
         (rules, entries), (_, origins) = self._counts, self._counted
@@ -189,7 +224,7 @@ class GrammarChart(Chart):
 
     def _found(self) -> Floats:
         table, visible = self._blank(len(self.labels)), self._engine.visible
-        span_table_shape(len(self.tokens), len(visible))
+        self._table_shape(len(visible))
         built = self._engine.viterbi.reader(self._batch, exact=True).costs(visible) < math.inf
         start, end, symbol = built.nonzero()
         table[start, end, self._engine.expectations.columns(self.labels)[visible[symbol]]] = 1

@@ -49,7 +49,8 @@ class LayeredEngine(Engine):
         self._layered = layered(base.network, [_demand(base, wish) for wish in wishes], top)
         labels = [*base.labels, None]
         printed = np.where(self._layered.printed < len(base.labels), self._layered.printed, NONE)
-        super().__init__(self._layered.grammar, list(map(labels.__getitem__, printed.tolist())))
+        labels = list(map(labels.__getitem__, printed.tolist()))
+        super().__init__(self._layered.grammar, labels, chart_bytes=base.chart_bytes)
 
     @cached_property
     def bars(self) -> Flags:
@@ -66,6 +67,7 @@ class Constraints:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self._engines: dict[Layers, LayeredEngine] = {}
+        self.marked: dict[tuple[int, ...], Constraints] = {}  # the latest grammars of marked_rules.py
 
     def are_layered(self, sentence: Sentence) -> bool:
         """Otherwise the engine itself can take the sentence."""

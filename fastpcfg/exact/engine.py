@@ -1,5 +1,6 @@
 """A grammar compiled for the chart kernels, with its lexicon."""
 
+import copy
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -16,11 +17,12 @@ from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.closures import best_costs, summed_costs
 from fastpcfg.grammar.compile.network import Network, build_network
 from fastpcfg.grammar.table import RuleTable
+from fastpcfg.parsing.memory_limit import MemoryLimited
 from fastpcfg.parsing.sentence import Label, Lattice, Sentence
 from fastpcfg.parsing.word_classes import WordClasses
 
 
-class Engine:
+class Engine(MemoryLimited):
     """All that parsing with one grammar needs. Each table is built on first use, and is not pickled.
 
     `labels[s]` is what symbol s is called in trees, or None to hand its children to its parent. With
@@ -34,7 +36,9 @@ class Engine:
         labels: Sequence[Label] | None = None,
         word_classes: WordClasses | None = None,
         visible: Ints | None = None,
+        chart_bytes: int | None = None,
     ) -> None:
+        self._chart_bytes = chart_bytes
         self.grammar, self.word_classes = grammar, word_classes
         self.labels = grammar.labels if labels is None else list(labels)
         shown = (symbol for symbol, label in enumerate(self.labels) if label is not None)
@@ -42,7 +46,7 @@ class Engine:
 
     def __reduce__(self) -> tuple[object, ...]:
         labels = None if self.prints_own_symbols else self.labels
-        return Engine, (self.grammar, labels, self.word_classes, self.visible)
+        return Engine, (self.grammar, labels, self.word_classes, self.visible, self._chart_bytes)
 
     @property
     def prints_own_symbols(self) -> bool:
@@ -51,7 +55,7 @@ class Engine:
 
     @cached_property
     def network(self) -> Network:
-        return build_network(self.grammar)
+        return build_network(self.grammar, chart_bytes=self.chart_bytes)
 
     @cached_property
     def lexicon(self) -> Lexicon:
@@ -70,9 +74,7 @@ class Engine:
         return None if self.word_classes else LeftToRight(self.network)
 
     def always_left_to_right(self) -> "Engine":
-        engine = Engine(
-            self.grammar, None if self.prints_own_symbols else self.labels, self.word_classes, self.visible
-        )
+        engine = copy.copy(self)  # without the tables, as in a pickle
         engine.network, engine.left_to_right = self.network, LeftToRight(self.network, always=True)
         return engine
 

@@ -29,10 +29,13 @@ class GrammarLanguageModel(LanguageModel):
     # That is nothing beside a prefix that stays within this many.
     _trusted_nats: float = 600
 
-    def __init__(self, grammar: RuleTable, word_classes: WordClasses | None = None) -> None:
+    def __init__(
+        self, grammar: RuleTable, word_classes: WordClasses | None = None, chart_bytes: int | None = None
+    ) -> None:
+        self._chart_bytes = chart_bytes
         useful, totals = useful_partition(grammar)
         super().__init__(grammar.terminals, word_classes, math.log(totals[grammar.start_id]))
-        self._engine = Engine(reweighted(useful, totals), word_classes=word_classes)
+        self._engine = Engine(reweighted(useful, totals), word_classes=word_classes, chart_bytes=chart_bytes)
         costs = self._engine.sums.costs
         if (costs.chains.cost == -math.inf).any() or (costs.empty == -math.inf).any():
             raise DivergenceError("a cycle of unary or empty rules is too close to weight 1 to be summed")

@@ -58,7 +58,7 @@ class LeftToRight:
         if self.always or rival is Rival.CELLS:
             return True
         if rival is Rival.TRELLIS:
-            return TRELLIS_BYTES * self.network.size * length > limits.CHART_BYTES // 4
+            return TRELLIS_BYTES * self.network.size * length > self.network.chart_bytes // 4
         # Even with one parse, a word takes about this many steps.
         return (
             length > limits.SENTENCE_TOKENS

@@ -2,7 +2,6 @@
 
 from functools import cached_property
 
-from fastpcfg import limits
 from fastpcfg.arrays import Floats, Ints
 from fastpcfg.errors import LimitError
 from fastpcfg.exact.chart import SMALL_TABLE, GrammarChart
@@ -21,10 +20,10 @@ class LinearChart(GrammarChart):
         return super()._counted if self._special else (self._batch, self._engine.lexicon.origin)
 
     def _by_position(self, probes: Probes) -> Floats:
-        if 8 * len(self.tokens) * probes.columns > limits.CHART_BYTES:
+        if 8 * len(self.tokens) * probes.columns > self._engine.chart_bytes:
             raise LimitError(
                 f"a table of {probes.columns:,} labels on {len(self.tokens):,} tokens is past the limit "
-                f"of {limits.CHART_BYTES >> 20:,} MB"
+                f"of {self._engine.chart_bytes >> 20:,} MB"
             )
         self._sum, table = self._engine.sums.by_position(self._batch, probes)
         return table

@@ -102,7 +102,7 @@ class GrammarModel(Model):
 
     @cached_property
     def _language_model(self) -> GrammarLanguageModel:
-        return GrammarLanguageModel(self.grammar, self.word_classes)
+        return GrammarLanguageModel(self.grammar, self.word_classes, self.chart_bytes)
 
     def to_archive(self) -> Archive:
         archive = Archive({"kind": self.kind, "trained": self.word_classes is not None})

@@ -40,7 +40,7 @@ class PrintedTrees:
             grammar.weighted,
             grammar.lexer,
         )
-        self._engine = Engine(bracketed)
+        self._engine = Engine(bracketed, chart_bytes=engine.chart_bytes)
 
     def logprob(self, tree: Tree) -> float:
         lexicon, leaves = self._engine.lexicon, tree.leaves()

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastpcfg import earley, limits
+from fastpcfg import earley
 from fastpcfg.arrays import Flags, Floats, ints
 from fastpcfg.exact import cells
 from fastpcfg.exact.left_to_right import NO_ALLOWANCES, LeftToRight, Rival, check_all_spans
@@ -117,7 +117,9 @@ class SemiringTables:
         summing = self.costs.summing
         schedule = build_schedule(self.costs, "gradients") if summing else self.schedule
         recurrence = build_recurrence(schedule, self.linear == "right", summing)
-        return trellis.TrellisTables(recurrence, self.network.grammar.start_id, limits.CHART_BYTES, summing)
+        return trellis.TrellisTables(
+            recurrence, self.network.grammar.start_id, self.network.chart_bytes, summing
+        )
 
     def suits_lanes(self, batch: Batch) -> bool:
         # Lanes bar a crossed span to every symbol, which is too much if some are not constituents.
@@ -128,7 +130,7 @@ class SemiringTables:
     def circuit(self) -> cells.CellTables:
         summing = self.costs.summing
         edges = self.costs.edges(closed=summing)
-        return cells.CellTables(self.network, edges, self.bars, limits.CHART_BYTES, summing)
+        return cells.CellTables(self.network, edges, self.bars, self.network.chart_bytes, summing)
 
     @cached_property
     def schedule(self) -> Schedule:
@@ -136,7 +138,7 @@ class SemiringTables:
 
     def program(self, schedule: Schedule, scale: int | None = None) -> lanes.LaneTables:
         root = self.network.grammar.start_id
-        return lanes.LaneTables(schedule, root, limits.CHART_BYTES, self.costs.summing, scale)
+        return lanes.LaneTables(schedule, root, self.network.chart_bytes, self.costs.summing, scale)
 
     @cached_property
     def graph(self) -> TermsByParent:
@@ -184,7 +186,7 @@ class Viterbi(SemiringTables):
         """Coarser bounds reach further, but are soon so loose that exact costs are quicker, if they fit."""
         if length <= FINE_BOUNDS_TOKENS:
             return FINE_SCALE
-        fits = self.scaled_program(None).chart_bytes(length) <= limits.CHART_BYTES
+        fits = self.scaled_program(None).chart_bytes(length) <= self.network.chart_bytes
         return FINE_SCALE // 2 if length <= (LOOSE_FROM_TOKENS if fits else 2 * FINE_BOUNDS_TOKENS) else None
 
     @cached_property

@@ -66,7 +66,7 @@ class TreeCounter:
             if not math.isnan(remainder := way.walks.counting(edges, prime).totals(batch, allowances)[0]):
                 return int(remainder)
             check_all_spans(batch.length(0))
-        tables = cells.CellTables(self.network, edges, self.bars, limits.CHART_BYTES, True, prime)
+        tables = cells.CellTables(self.network, edges, self.bars, self.network.chart_bytes, True, prime)
         return int(cells.totals(tables, batch)[0])
 
     @cached_property

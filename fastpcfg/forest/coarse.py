@@ -16,6 +16,7 @@ from fastpcfg.forest.lexicon import TagLexicon
 from fastpcfg.forest.masks import Masks, cell_masks
 from fastpcfg.forest.scorer import SpanScorer, TokenBatch
 from fastpcfg.forest.skeleton import Skeleton
+from fastpcfg.parsing.memory_limit import MemoryLimited
 from fastpcfg.parsing.sentence import Sentence, Tags, Token, Word, likeliest
 
 # The powers to which the scorer's odds are raised, beside the grammars. So is a word's probability
@@ -63,7 +64,7 @@ class Spans(NamedTuple):
 
 
 @dataclass(frozen=True)
-class CoarsePass:
+class CoarsePass(MemoryLimited):
     skeleton: Skeleton
     lexicon: TagLexicon
     scorer: SpanScorer
@@ -89,7 +90,9 @@ class CoarsePass:
         # The scorer cannot close a span that the caller requires.
         span_logits[masks.required] = np.maximum(span_logits[masks.required], 0.99 * pruning.spans)
         spans = Spans(span_logits, pruning.spans, 0 if generative else SPAN_POWER, masks)
-        roots, nodes, edges, weight = build_forest(skeleton, words, offsets, spans, pruning.coarse)
+        roots, nodes, edges, weight = build_forest(
+            skeleton, words, offsets, spans, pruning.coarse, self.chart_bytes
+        )
         symbol, start, end, first_edge = nodes.T.copy()
         first_edge = np.append(first_edge, np.int32(len(edges)))
         return Hypergraph(roots, symbol, start, end, first_edge, edges, weight), words

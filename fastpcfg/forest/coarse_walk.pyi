@@ -6,5 +6,5 @@ from numpy.typing import NDArray
 _Ints = NDArray[np.int32]
 
 def build_forest(
-    skeleton: Any, words: Any, offsets: _Ints, spans: Any, threshold: float
+    skeleton: Any, words: Any, offsets: _Ints, spans: Any, threshold: float, byte_limit: int
 ) -> tuple[_Ints, _Ints, _Ints, NDArray[np.float32]]: ...

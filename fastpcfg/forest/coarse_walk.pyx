@@ -15,7 +15,6 @@ from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
 
 import numpy as np
 
-from fastpcfg import limits
 from fastpcfg.errors import LimitError
 
 
@@ -347,7 +346,7 @@ cdef copied(Buffer* room, Py_ssize_t size, dtype):
     return np.frombuffer(bytearray(room.block[:size] if size else b""), dtype)
 
 
-def build_forest(skeleton, words, const int32_t[::1] offsets, spans, double threshold):
+def build_forest(skeleton, words, const int32_t[::1] offsets, spans, double threshold, Py_ssize_t byte_limit):
     """The roots, nodes, edges and weights of the forest of edges whose posterior passes `threshold`."""
     cdef CoarseWalk run = CoarseWalk()
     run.pair_ids, run.pair_rules = skeleton.pair_tables
@@ -359,7 +358,7 @@ def build_forest(skeleton, words, const int32_t[::1] offsets, spans, double thre
     run.word_weight = words.weight
     run.logits, run.mask_of, run.masks = spans.logits, spans.masks.of_cell, spans.masks.rows
     run.gate, run.sharpness = spans.gate, spans.sharpness
-    run.threshold, run.budget = threshold, limits.CHART_BYTES // 4
+    run.threshold, run.budget = threshold, byte_limit // 4
     run.pair_sums, run.touched = np.zeros(len(run.pair_rules)), np.empty(len(run.pair_rules) + 1, np.int32)
     run.sums, run.boosts = np.zeros(run.symbols), np.zeros(run.symbols, np.float32)
     run.opened = np.empty(run.symbols + 1, np.int32)

@@ -13,6 +13,8 @@ from fastpcfg.parsing.sentence import Label, Sentence
 FOREST_ANSWERS = EVERYTHING - {
     Answer.LATTICES,
     Answer.RULE_COUNTS,
+    Answer.RULE_MARGINALS,
+    Answer.WORD_POSTERIORS,
     Answer.SENTENCE_PROBABILITY,
     Answer.TREE_PROBABILITY,
     Answer.PREFIXES,

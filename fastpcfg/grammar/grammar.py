@@ -13,7 +13,7 @@ from fastpcfg.grammar.table import RuleTable
 from fastpcfg.trees.tree import Tree
 
 if TYPE_CHECKING:
-    from fastpcfg.grammar.selection import RuleNames, RuleValues
+    from fastpcfg.grammar.analysis.selection import RuleNames, RuleValues
 
 
 class Grammar(RuleTable):

@@ -21,6 +21,8 @@ class Answer(Enum):
     SAMPLE = "sample trees"
     ENTROPY = "give the entropy over trees"
     RULE_COUNTS = "give expected rule counts"
+    RULE_MARGINALS = "give the marginals of rules"
+    WORD_POSTERIORS = "give the posteriors of alternative words"
     TREE_PROBABILITY = "score a given tree"
     PREFIXES = "give prefix probabilities"
 
@@ -29,10 +31,11 @@ EVERYTHING = frozenset(Answer)
 
 
 class Abilities(NamedTuple):
-    """A model's answers, and what a message calls it."""
+    """A model's answers, what a message calls it, and the memory that one of its charts may take."""
 
     name: str
     answers: frozenset[Answer]
+    chart_bytes: int
 
     def refusal(self, answer: Answer) -> UnsupportedError:
         others = "a markov model or a grammar can"

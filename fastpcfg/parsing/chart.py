@@ -14,10 +14,11 @@ from fastpcfg.errors import FastpcfgError, LimitError, UnsupportedError
 from fastpcfg.parsing.answers import Abilities, Answer
 from fastpcfg.parsing.minimum_risk import Posteriors, minimum_risk_tree
 from fastpcfg.parsing.parse import Parse
-from fastpcfg.parsing.sentence import Label, Lattice, Token
+from fastpcfg.parsing.sentence import Label, Lattice, Token, Word
 from fastpcfg.trees.tree import Tree
 
 if TYPE_CHECKING:
+    from fastpcfg.grammar.analysis.selection import RuleNames
     from fastpcfg.grammar.rules import Rule
 
 Reordering = Callable[[Iterator[Parse]], Iterator[Parse]]
@@ -77,7 +78,7 @@ class Chart(ABC):
     def marginals(self) -> Floats:
         """The expected number of nodes by start, end and label, tags included."""
         self._abilities.check(Answer.MARGINALS)
-        span_table_shape(len(self.tokens), len(self.labels))
+        self._table_shape(len(self.labels))
         return self._kept_marginals
 
     @cached_property
@@ -96,7 +97,7 @@ class Chart(ABC):
     def span_posteriors(self) -> Floats:
         """The probability that each span is a constituent of any label, by start and end."""
         self._abilities.check(Answer.MARGINALS)
-        span_table_shape(len(self.tokens), 2)
+        self._table_shape(2)
         return self._span_posteriors()
 
     def tag_posteriors(self) -> list[dict[Label, float]]:
@@ -109,12 +110,23 @@ class Chart(ABC):
         self._abilities.check(Answer.TAG_POSTERIORS)
         return self._tag_marginals()
 
+    def rule_marginals(self, rules: "RuleNames") -> Floats:
+        """The expected number of nodes that are built by one of these rules, by start and end."""
+        self._abilities.check(Answer.RULE_MARGINALS)
+        self._table_shape(1)
+        return self._rule_marginals(rules)
+
+    def word_posteriors(self) -> list[dict[Word, float]]:
+        """For each token, or each state that a lattice's arcs leave, the probability of each word there."""
+        self._abilities.check(Answer.WORD_POSTERIORS)
+        return self._word_posteriors()
+
     def mbr(self, threshold: float = 0.5, labelled: bool = True) -> Tree | None:
         """The tree with the greatest sum, over its brackets, of posterior minus threshold."""
         self._abilities.check(Answer.MARGINALS)
         if math.isnan(threshold):
             raise FastpcfgError("the threshold is NaN")
-        span_table_shape(len(self.tokens), len(self.labels))
+        self._table_shape(len(self.labels))
         if self._error():
             return None
         if isinstance(self.tokens, Lattice):
@@ -174,9 +186,19 @@ class Chart(ABC):
     def _label_ids(self) -> dict[Label, int]:
         return {label: index for index, label in enumerate(self.labels)}
 
+    def _table_shape(self, columns: int) -> tuple[int, int, int]:
+        """By start, end and column, if that fits in memory."""
+        length, limit = len(self.tokens), self._abilities.chart_bytes
+        if (size := 8 * (length + 1) ** 2 * columns) > limit:
+            raise LimitError(
+                f"a table of {columns:,} labels on all spans of {length:,} tokens takes {size >> 20:,} MB, "
+                f"and the limit is {limit >> 20:,} MB"
+            )
+        return length + 1, length + 1, columns
+
     def _blank(self, columns: int) -> Floats:
         """Zeros by start, end and column."""
-        return np.zeros(span_table_shape(len(self.tokens), columns))
+        return np.zeros(self._table_shape(columns))
 
     @abstractmethod
     def _error(self) -> str | None: ...
@@ -210,6 +232,12 @@ class Chart(ABC):
     def _span_posteriors(self) -> Floats:
         raise NotImplementedError
 
+    def _rule_marginals(self, rules: "RuleNames") -> Floats:
+        raise NotImplementedError
+
+    def _word_posteriors(self) -> list[dict[Word, float]]:
+        raise NotImplementedError
+
     def _count(self) -> int | float:
         raise NotImplementedError
 
@@ -221,13 +249,3 @@ class Chart(ABC):
 
     def _expected_counts(self) -> dict["Rule", float]:
         raise NotImplementedError
-
-
-def span_table_shape(length: int, columns: int) -> tuple[int, int, int]:
-    size = 8 * (length + 1) ** 2 * columns
-    if size > limits.CHART_BYTES:
-        raise LimitError(
-            f"a table of {columns:,} labels on all spans of {length:,} tokens takes {size >> 20:,} MB, "
-            f"and the limit is {limits.CHART_BYTES >> 20:,} MB"
-        )
-    return length + 1, length + 1, columns

@@ -8,9 +8,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from fastpcfg import limits
 from fastpcfg.arrays import Flags, Floats, likeliest_first
 from fastpcfg.errors import FastpcfgError, LimitError, UnsupportedError
+from fastpcfg.parsing.memory_limit import MemoryLimited
 from fastpcfg.parsing.sentence import Given, Word, checked
 from fastpcfg.parsing.spelling import contexts
 from fastpcfg.parsing.surprisal_parts import (
@@ -29,7 +29,7 @@ OTHER_SPELLINGS = "<other spellings>"
 Emitted = dict[tuple[int, ...], Floats]
 
 
-class LanguageModel(ABC):
+class LanguageModel(ABC, MemoryLimited):
     """The distribution in which each finite tree has its share of the grammar's total weight.
 
     `log_partition` is the log of that total, and is 0 for a tight PCFG.
@@ -51,7 +51,7 @@ class LanguageModel(ABC):
     def surprisal_parts(self, tokens: Given) -> SurprisalParts:
         """The `surprisal`, its `lexical` and `syntactic` parts, and the `entropy` of each next word."""
         words, emitter = self._checked(tokens), self._emitter
-        if len(words) * len(emitter.tags) * BYTES_A_LEAF > limits.CHART_BYTES:
+        if len(words) * len(emitter.tags) * BYTES_A_LEAF > self.chart_bytes:
             raise LimitError(
                 f"the parts of {len(words):,} tokens' surprisal are past the limit of a chart's memory"
             )

@@ -9,6 +9,7 @@ from fastpcfg.grammar.lexers import Lexer
 from fastpcfg.parsing.answers import Abilities, Answer
 from fastpcfg.parsing.decoder import Decoder
 from fastpcfg.parsing.language_model import LanguageModel
+from fastpcfg.parsing.memory_limit import MemoryLimited
 from fastpcfg.parsing.model_file import Stored
 from fastpcfg.parsing.options import Options, check_option_names
 from fastpcfg.parsing.parse import Parse
@@ -18,7 +19,7 @@ from fastpcfg.trees.tree import Tree
 FeatureFunctions = Iterable[Callable] | Mapping[str, Callable]
 
 
-class Model(Stored):
+class Model(Stored, MemoryLimited):
     """A grammar or a trained model, ready for `Parser`. It is immutable, thread-safe and picklable.
 
     A kind declares its `answers`, and its `searches` with the options of each, the default first.
@@ -34,7 +35,7 @@ class Model(Stored):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(f"a {self.kind} model", self.answers)
+        return Abilities(f"a {self.kind} model", self.answers, self.chart_bytes)
 
     @property
     def derives_empty(self) -> bool:

@@ -44,6 +44,11 @@ class EmptyChart(Chart):
     def _tag_posteriors(self) -> list[dict[Label, float]]:
         return [{} for _ in self.tokens]
 
+    def _rule_marginals(self, rules: object) -> Floats:
+        return self._span_posteriors()
+
+    _word_posteriors = _tag_posteriors
+
     def _count(self) -> int:
         return 0
 
@@ -68,7 +73,7 @@ class RefusedChart(Chart):
         raise LimitError(self._reason)
 
     _error = _kbest = _count = _sample = _entropy = _expected_counts = _tag_posteriors = total
-    marginal = marginals = span_posteriors = total
+    marginal = marginals = span_posteriors = rule_marginals = _word_posteriors = total
 
     def _repr_svg_(self) -> None:
         return None

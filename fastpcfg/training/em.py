@@ -15,10 +15,11 @@ from fastpcfg.errors import FastpcfgError
 from fastpcfg.exact.model import GrammarModel
 from fastpcfg.files import StrPath, check_output
 from fastpcfg.grammar.analysis.estimation import relative_frequencies
+from fastpcfg.grammar.analysis.selection import RuleNames, RuleValues, selected, value_of_each
 from fastpcfg.grammar.grammar import Grammar
-from fastpcfg.grammar.selection import RuleNames, RuleValues, selected, value_of_each
 from fastpcfg.parallel import Executor
 from fastpcfg.parsing.archive import Archive
+from fastpcfg.parsing.memory_limit import Size
 from fastpcfg.training.checkpoints import Checkpoint
 from fastpcfg.training.raw_corpus import RawCorpus, why_unparsed
 
@@ -70,6 +71,7 @@ def em(
     seed: Seed = 0,
     threads: int = 1,
     executor: Executor | None = None,
+    memory_limit: Size | None = None,
     checkpoint: StrPath | None = None,
     report: Callable[[Iteration], object] | None = None,
 ) -> Estimate:
@@ -92,13 +94,13 @@ def em(
     grammar = grammar.normalized()
     prior = value_of_each(grammar, pseudo_count, "pseudo_count") * (grammar.weights > 0)
     update = _Update(prior, selected(grammar, () if frozen is None else frozen), bool(variational))
-    model = GrammarModel(grammar)
+    model = GrammarModel(grammar).with_memory_limit(memory_limit)
     corpus = RawCorpus(model, sentences, weights)
     if corpus.first is None:
         raise FastpcfgError(
             "there are no sentences to learn from" + ": every weight is 0" * bool(corpus.size)
         )
-    settings = [*options.values(), seed if restarts else 0]
+    settings = [*options.values(), seed if restarts else 0, model.chart_bytes]
     store = Checkpoint(checkpoint, checkpoint and _fingerprint(grammar, corpus, update, settings))
     run, best = _Run(0, grammar.weights), None
     if saved := store.load():
@@ -108,7 +110,7 @@ def em(
     warned = 0
     while run.restart <= restarts:
         if run.weights is not grammar.weights:
-            model = GrammarModel(grammar.with_weights(run.weights))
+            model = GrammarModel(grammar.with_weights(run.weights)).with_memory_limit(memory_limit)
         number = len(run.history)
         totals, counts = corpus.expect(model, number < iterations, threads, executor)
         parsed = totals > -math.inf

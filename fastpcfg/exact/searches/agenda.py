@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from fastpcfg import limits
 from fastpcfg.arrays import ints
 from fastpcfg.exact.context import Context
 from fastpcfg.exact.engine import Engine
@@ -35,5 +34,5 @@ def best_first(engine: Engine, patience: float) -> BestTrees:
 
 def _search(engine: Engine, context: Context | None, patience: float = 0) -> BestTrees:
     edges = engine.viterbi.costs.edges(closed=False)
-    plan = agenda_walk.AgendaTables(engine.network, edges, limits.CHART_BYTES, context, patience)
+    plan = agenda_walk.AgendaTables(engine.network, edges, engine.chart_bytes, context, patience)
     return partial(agenda_walk.best_trees, plan, engine.viterbi.graph)

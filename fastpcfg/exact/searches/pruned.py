@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from fastpcfg import limits
 from fastpcfg.arrays import Floats, Ints, ints
 from fastpcfg.errors import LimitError
 from fastpcfg.exact import cells
@@ -40,7 +39,8 @@ class Pruned:
     def __init__(self, engine: Engine, threshold: float) -> None:
         self.exact, self.threshold = engine.viterbi.best_trees, min(threshold, WIDEST_THRESHOLD)
         # Its leaves have the same numbers as the model's, so it reads the same batches.
-        self.fine = Viterbi(best_costs(build_network(engine.grammar, hooks=False)), engine.bars)
+        network = build_network(engine.grammar, hooks=False, chart_bytes=engine.chart_bytes)
+        self.fine = Viterbi(best_costs(network), engine.bars)
         self.usage, self.symbol = Usage(self.fine.costs), symbol_of_node(self.fine.network)
 
     def guesses_for(self, cost: Floats, classes: Ints, smoothing: float) -> cells.Guesses:
@@ -49,7 +49,7 @@ class Pruned:
         commonest = (-usage.counts[: len(classes)]).argsort(kind="stable")
         context = likely_context(usage, commonest, classes[commonest], smoothing)
         by_node = cost[symbol], ints(commonest.argsort()[symbol]), classes[symbol], usage.counts
-        return cells.Guesses(usage.network, usage.edges, limits.CHART_BYTES, context, *by_node)
+        return cells.Guesses(usage.network, usage.edges, self.fine.network.chart_bytes, context, *by_node)
 
     def attempt(self, widening: int, batch: Batch) -> list[Derivation]:
         raise NotImplementedError
@@ -83,7 +83,7 @@ class CoarseToFine(Pruned):
         rules = WeighedRules(self.usage)
         classes = rules.derived_classes() if projection is None else rules.given_classes(projection)
         self.coarse_grammar, leaf_cost = rules.projected(classes)
-        network = build_network(self.coarse_grammar)
+        network = build_network(self.coarse_grammar, chart_bytes=engine.chart_bytes)
         coarse = Viterbi(best_costs(network), np.empty((0, 0), bool))
         self.program, schedule = coarse.scaled_program(COARSE_SCALE), coarse.schedule
 
@@ -127,7 +127,7 @@ class CoarseToFine(Pruned):
         first = size = 0
         for index in range(batch.size):
             size += cell_count(batch.length(index))
-            if 2 * size * len(self.columns) > limits.CHART_BYTES:
+            if 2 * size * len(self.columns) > self.fine.network.chart_bytes:
                 raise LimitError("the coarse chart is too large")
             if size >= COARSE_CELLS or index == batch.size - 1:
                 yield batch.part(first, index + 1)

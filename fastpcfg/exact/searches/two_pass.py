@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fastpcfg import limits
 from fastpcfg.errors import LimitError
 from fastpcfg.exact import cells
 from fastpcfg.exact.engine import Engine
@@ -22,14 +21,14 @@ class TwoPass:
     def __init__(self, engine: Engine) -> None:
         self.viterbi, network = engine.viterbi, engine.network
         schedule = self.schedule = self.viterbi.schedule
-        self.recognizer = lanes.LaneTables(schedule, network.grammar.start_id, limits.CHART_BYTES, bits=True)
+        self.recognizer = lanes.LaneTables(schedule, network.grammar.start_id, engine.chart_bytes, bits=True)
         # The recognizer jumps over the middle of a unary chain, which a tree has to pass through.
         self.always_marked = np.unique(schedule.row[network.terms.parent[network.on_cycle]])
 
     def __call__(self, batch: Batch) -> Iterator[Derivation]:
         longest = batch.length(batch.size - 1)
         shape = longest, -(-longest // POSITIONS) * POSITIONS // FOLD, len(self.schedule.widest)
-        if 4 * np.prod(shape) > limits.CHART_BYTES:
+        if 4 * np.prod(shape) > self.viterbi.network.chart_bytes:
             raise LimitError("the marks are too large")
         marks = np.empty(shape, np.uint32)
         # From the long end, so that the part with room to spare is the cheapest.

@@ -8,3 +8,4 @@ from .inspection import Inspection as Inspection
 from .inspection import inspect as inspect
 from .normal_form import chomsky_normal_form as chomsky_normal_form
 from .partition import renormalized as renormalized
+from .selection import selected as selected

@@ -6,8 +6,8 @@ import numpy as np
 
 from fastpcfg.arrays import Flags, Floats
 from fastpcfg.errors import FastpcfgError, GrammarError
+from fastpcfg.grammar.analysis.selection import RuleNames, RuleValues, selected, value_of_each
 from fastpcfg.grammar.rules import Draft, Numbering
-from fastpcfg.grammar.selection import RuleNames, RuleValues, selected, value_of_each
 from fastpcfg.grammar.table import AnyTable, RuleTable
 from fastpcfg.trees.tree import Tree
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastpcfg import limits
 from fastpcfg.arrays import Flags, Floats, Ints, ints
 from fastpcfg.grammar.compile.binarize import NONE, BinaryGrammar, binarize
 from fastpcfg.grammar.compile.binary_rules import factor
@@ -54,6 +55,7 @@ class Network:
     empty: Ints
     component: Ints  # symbols that derive each other by unary steps share one
     on_cycle: Flags  # of each term
+    chart_bytes: int  # the most that one sentence's values may take
 
     def above(self, ends: np.ndarray) -> Flags:
         """The nodes with a way down to one of these on the same span; then a False that NONE indexes."""
@@ -65,7 +67,7 @@ class Network:
         return found
 
 
-def build_network(grammar: RuleTable, hooks: bool = True) -> Network:
+def build_network(grammar: RuleTable, hooks: bool = True, chart_bytes: int | None = None) -> Network:
     """Without `hooks`, which suits pruned charts, each pair of children is a product."""
     rules = binarize(grammar)
     n_symbols = rules.n_symbols
@@ -136,6 +138,7 @@ def build_network(grammar: RuleTable, hooks: bool = True) -> Network:
         empty,
         component[:n_symbols],
         on_cycle[order],
+        chart_bytes or limits.CHART_BYTES,
     )
 
 

@@ -64,7 +64,7 @@ class InsertionModel(WrittenModel, GrammarModel):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities("a grammar of elementary trees", self.answers)
+        return Abilities("a grammar of elementary trees", self.answers, self.chart_bytes)
 
     @cached_property
     def readout(self) -> Readout:
@@ -84,7 +84,9 @@ class WrappingModel(WrittenModel):
     @property
     def abilities(self) -> Abilities:
         return Abilities(
-            f"a grammar with wrapping trees, such as {self.tree_grammar.wrapping[0]},", self.answers
+            f"a grammar with wrapping trees, such as {self.tree_grammar.wrapping[0]},",
+            self.answers,
+            self.chart_bytes,
         )
 
     @property

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastpcfg import limits
 from fastpcfg.arrays import ints
 from fastpcfg.exact.failures import unknown_words
 from fastpcfg.grammar.adjoining.rules import EMPTY, GAP, ROOT, GapRules, read_derivation
@@ -36,7 +35,9 @@ class WrappingDecoder(Decoder):
         self.rules, self.abilities = rules, abilities
         parent, left, right, weight, wraps = zip(*rules.rules)
         columns = ints(parent), ints(left), ints(right), np.array(wraps), -np.log(weight)
-        self.tables = deduction.DeductionRules(*columns, rules.ranks(), ROOT, EMPTY, GAP, limits.CHART_BYTES)
+        self.tables = deduction.DeductionRules(
+            *columns, rules.ranks(), ROOT, EMPTY, GAP, abilities.chart_bytes
+        )
 
     def best(self, sentences: Sequence[Sentence]) -> list[Parse]:
         return [self.chart(sentence).best for sentence in sentences]

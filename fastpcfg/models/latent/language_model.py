@@ -22,8 +22,10 @@ class LatentLanguageModel(GrammarLanguageModel):
     # Since any word can take any tag, no faint analysis is ever all that is left of a prefix.
     _trusted_nats = math.inf
 
-    def __init__(self, skeleton: Skeleton, lexicon: TagLexicon, blocks: StateBlocks) -> None:
-        super().__init__(plain_grammar(skeleton, blocks), lexicon.word_classes)
+    def __init__(
+        self, skeleton: Skeleton, lexicon: TagLexicon, blocks: StateBlocks, chart_bytes: int
+    ) -> None:
+        super().__init__(plain_grammar(skeleton, blocks), lexicon.word_classes, chart_bytes)
         self._lexicon, self._weights = lexicon, blocks.weights
         self._tags = np.arange(skeleton.tags)
         # The states of the tags are the grammar's first symbols, and so its first leaves.

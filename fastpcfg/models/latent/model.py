@@ -60,7 +60,7 @@ class LatentModel(PrunedModel):
 
     @cached_property
     def _language_model(self) -> LanguageModel:
-        return latent.LatentLanguageModel(self.skeleton, self.lexicon, self.blocks[0])
+        return latent.LatentLanguageModel(self.skeleton, self.lexicon, self.blocks[0], self.chart_bytes)
 
     def to_archive(self) -> Archive:
         archive = Archive({"grammars": len(self.grammars)})

@@ -26,7 +26,7 @@ class LeftCornerReadout(Readout):
 class LeftCornerModel(GrammarModel):
     """Its grammar's nodes are not the treebank's, and so it answers nothing about spans."""
 
-    answers = EVERYTHING - {Answer.SPANS, Answer.MARGINALS}
+    answers = EVERYTHING - {Answer.SPANS, Answer.MARGINALS, Answer.RULE_MARGINALS}
 
     def __init__(
         self, grammar: Grammar, kind: str, labels: Sequence[Label], word_classes: WordClasses | None

@@ -9,6 +9,7 @@ import numpy as np
 from fastpcfg import limits
 from fastpcfg.arrays import Floats, Ints, ints
 from fastpcfg.errors import FastpcfgError
+from fastpcfg.exact.engine import Engine
 from fastpcfg.exact.model import GrammarModel
 from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.kernels.inputs import Probes
@@ -16,19 +17,27 @@ from fastpcfg.models.lexicalized.lexicon import HeadLexicon, Readings
 from fastpcfg.models.lexicalized.skeleton import HeadSkeleton
 from fastpcfg.parsing.archive import Archive, require
 from fastpcfg.parsing.decoder import Decoder
+from fastpcfg.parsing.memory_limit import MemoryLimited
 from fastpcfg.parsing.sentence import Sentence, Word
 
 
-class Guide:
+class Guide(MemoryLimited):
     """A markov model of trees that are binarized from the head outwards."""
 
     def __init__(self, model: GrammarModel, category: Ints, skeleton: HeadSkeleton) -> None:
         assert model.word_classes is not None
         self.model, self.category, self.skeleton = model, category, skeleton
-        self.word_classes, self.engine = model.word_classes, model.engine
+        self.word_classes = model.word_classes
+
+    @property
+    def engine(self) -> Engine:
+        return self.model.engine
+
+    @property
+    def token_limit(self) -> int:
         # The table of posteriors has a number for each span and category.
-        widest_table = math.isqrt(limits.CHART_BYTES // (8 * len(skeleton.label_of))) - 1
-        self.token_limit = min(limits.LEXICALIZED_CHART_TOKENS, widest_table)
+        widest_table = math.isqrt(self.chart_bytes // (8 * len(self.skeleton.label_of))) - 1
+        return min(limits.LEXICALIZED_CHART_TOKENS, widest_table)
 
     @cached_property
     def decoder(self) -> Decoder:
