@@ -2,17 +2,27 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib import import_module
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from fastpcfg.errors import FastpcfgError, GrammarError
 from fastpcfg.grammar.lexers import Lexed, Lexer, line_and_column
 
 INDENTS = "_INDENT", "_DEDENT"
+_KEPT_LEXERS = 1_000
+
+
+class Guide(Protocol):
+    """A parser's state."""
+
+    def advance(self, token: Hashable) -> "Guide": ...
+
+    def expected(self) -> list[Hashable]: ...
 
 
 def lark_module(name: str = "lark") -> ModuleType:
@@ -82,13 +92,16 @@ class LarkLexer(Lexer):
     def _fixed(self) -> set[str]:
         return {*INDENTS, *self.names.values()}
 
-    def cut(self, text: str) -> Lexed:
+    def cut(self, text: str, guide: Guide | None = None) -> Lexed:
+        """With a `guide`, each token is if possible one that can come next, as with Lark's contextual lexer."""
         lark, tokens = lark_module(), []
         try:
             # Lark's indenter needs the last line to be ended.
-            stream = self._tokens(text + "\n" * bool(self.newline and not text.endswith("\n")))
+            ended = text + "\n" * bool(self.newline and not text.endswith("\n"))
+            stream = self._tokens(ended, (lambda: guide.expected() if guide else ()) if guide else None)
             for token in self._indented(stream) if self.newline else stream:
                 tokens.append(token)
+                guide = guide and guide.advance(token)
         except lark.UnexpectedCharacters as error:
             raise _at(
                 text, error.pos_in_stream, f"no token of the grammar starts with {error.char!r}"
@@ -102,8 +115,16 @@ class LarkLexer(Lexer):
             offsets = [(min(start, len(text)), min(end, len(text))) for start, end in offsets]
         return Lexed(tokens, offsets)
 
-    def _tokens(self, text: str) -> Iterator[Any]:
-        return lark_module("lark.lexer").LexerThread.from_text(self._lexer, text).lex(None)
+    def _tokens(self, text: str, expected: Callable[[], Iterable[Hashable]] | None = None) -> Iterator[Any]:
+        lark = lark_module()
+        place = lark.lexer.LexerThread.from_text(None, text).state
+        full = self._lexer(None)
+        with suppress(EOFError):
+            while True:
+                try:
+                    yield (self._lexer(frozenset(expected())) if expected else full).next_token(place)
+                except lark.UnexpectedCharacters:
+                    yield full.next_token(place)  # a token that does not fit is the parser's to report
 
     def _indented(self, stream: Iterator[Any]) -> Iterator[Any]:
         indenter, make = lark_module("lark.indenter").PythonIndenter(), lark_module().Token
@@ -111,11 +132,27 @@ class LarkLexer(Lexer):
         for token in indenter.process(stream):
             if token.type in INDENTS:
                 # It has no text of its own, and a leaf needs one.
-                token = make(token.type, token.type, token.end_pos, end_pos=token.end_pos)
+                token = make(
+                    token.type,
+                    token.type,
+                    token.end_pos,
+                    token.end_line,
+                    token.end_column,
+                    end_pos=token.end_pos,
+                )
             yield token
 
     @cached_property
-    def _lexer(self) -> Any:
+    def _lexer(self) -> Callable[[frozenset[Hashable] | None], Any]:
+        return lru_cache(_KEPT_LEXERS)(self._new_lexer)
+
+    def _new_lexer(self, wanted: frozenset[Hashable] | None) -> Any:
+        """For all the terminals, or for some."""
+        types = [
+            each
+            for each in self.types
+            if not wanted or each.is_ignored or each.name == self.newline or self.names[each.name] in wanted
+        ]
         lexer = lark_module("lark.lexer")
         try:
             terminals = [
@@ -124,9 +161,9 @@ class LarkLexer(Lexer):
                     (lexer.PatternRE if each.is_regex else lexer.PatternStr)(each.pattern, each.flags),
                     each.priority,
                 )
-                for each in self.types
+                for each in types
             ]
-            ignored = [each.name for each in self.types if each.is_ignored]
+            ignored = [each.name for each in types if each.is_ignored]
             built = lexer.BasicLexer(lark_module("lark.common").LexerConf(terminals, re, ignored))
             assert built.scanner
         except (lark_module().LarkError, ImportError, ValueError, re.error) as error:
