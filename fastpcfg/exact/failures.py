@@ -11,6 +11,8 @@ from fastpcfg import limits
 from fastpcfg.exact.engine import Engine
 from fastpcfg.exact.lexicon import Encoded, Entry
 from fastpcfg.exact.pieces import best_pieces
+from fastpcfg.grammar.characters import is_character
+from fastpcfg.grammar.lexers import line_and_column
 from fastpcfg.kernels.chart_reader import ChartReader
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.parsing.sentence import Lattice, Sentence
@@ -67,8 +69,10 @@ def _pieces(engine: Engine, chart: ChartReader) -> list[tuple[int, int, int]]:
 
 def explain(engine: Engine, sentence: Sentence) -> str:
     tokens, start = sentence.tokens, _root_label(engine)
-    is_text = len(tokens) > PIECES_TOKENS or engine.grammar.reads_characters or engine.grammar.lexer
+    is_text = len(tokens) > PIECES_TOKENS or engine.grammar.lexer
     if is_text and not (sentence.has_spans() or isinstance(tokens, Lattice)):
+        if engine.grammar.lexer and (stop := _where_stopped(engine, sentence)):
+            return f"no {start} covers the input{stop}"
         empty = {(), *(np.diff(engine.lexicon.first) == 0).nonzero()[0].tolist()}
         if unknown := [token for token, word in zip(tokens, _words(engine, sentence)) if word in empty]:
             return unknown_words(unknown) + _unquoted(engine, unknown) + _where_stopped(engine, sentence)
@@ -131,9 +135,17 @@ def _where_stopped(engine: Engine, sentence: Sentence) -> str:
     )
     if at == len(tokens):
         return f"; the input ends where {choice} could come next"
-    return (
-        f"; parsing stopped at token {at + 1:,}, {_short(repr(tokens[at]))}, where {choice} could have come"
-    )
+    place, token = _place(engine, tokens, at), tokens[at]
+    shown = _short(repr(str(token) if isinstance(token, str) else token))
+    return f"; parsing stopped at {place}, {shown}, where {choice} could have come"
+
+
+def _place(engine: Engine, tokens: Sequence[Any], at: int) -> str:
+    """Characters spell their own lines, and Lark's tokens know theirs."""
+    line, column = getattr(tokens[at], "line", None), getattr(tokens[at], "column", None)
+    if engine.grammar.reads_characters and all(map(is_character, tokens[:at])):
+        line, column = line_and_column("".join(tokens[:at]), at)
+    return f"line {line:,}, column {column:,}" if line and column else f"token {at + 1:,}"
 
 
 def unknown_words(tokens: Sequence[Any]) -> str:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from fastpcfg.errors import FastpcfgError, LimitError
-from fastpcfg.grammar.lark_lexer import Guide, LarkLexer
+from fastpcfg.grammar.lark_lexer import LarkLexer, ParserState
 from fastpcfg.grammar.lexers import Lexed, Lexer
 from fastpcfg.parsing.decoder import Decoder
 from fastpcfg.parsing.sentence import Sentence
@@ -17,7 +17,7 @@ class GuidedLexer(Lexer):
 
     lexer: LarkLexer
     decoder: Decoder
-    start: Callable[[], Guide]
+    start: Callable[[], ParserState]
 
     def cut(self, text: str) -> Lexed:
         with suppress(FastpcfgError):

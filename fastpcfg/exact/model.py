@@ -13,12 +13,15 @@ from fastpcfg.exact.constraints import Constraints
 from fastpcfg.exact.decoder import GrammarDecoder
 from fastpcfg.exact.engine import Engine
 from fastpcfg.exact.grammar_archive import grammar_from_archive, grammar_to_archive
+from fastpcfg.exact.guided_lexer import GuidedLexer
 from fastpcfg.exact.language_model import GrammarLanguageModel
 from fastpcfg.exact.printed_trees import PrintedTrees
 from fastpcfg.exact.readout import Readout
 from fastpcfg.exact.searches.table import SEARCHES, EarleyOptions, SearchOptions
 from fastpcfg.grammar.analysis.partition import finishing_rules, trimmed
 from fastpcfg.grammar.grammar import Grammar
+from fastpcfg.grammar.lark_lexer import LarkLexer
+from fastpcfg.grammar.lexers import Lexer
 from fastpcfg.parsing.answers import EVERYTHING
 from fastpcfg.parsing.archive import Archive, require
 from fastpcfg.parsing.model import Model
@@ -42,7 +45,7 @@ class GrammarModel(Model):
         visible: Ints | None = None,
     ) -> None:
         self.grammar, self.kind, self.word_classes = grammar, kind, word_classes
-        self.engine, self.lexer = Engine(grammar, labels, word_classes, visible), grammar.lexer
+        self.engine = Engine(grammar, labels, word_classes, visible)
 
     def __getstate__(self) -> dict[str, object]:
         """All but the cached tables."""
@@ -52,6 +55,11 @@ class GrammarModel(Model):
     @property
     def labels(self) -> list[Label]:
         return self.engine.labels
+
+    @cached_property
+    def lexer(self) -> Lexer | None:  # type: ignore[override]
+        lexer = self.grammar.lexer
+        return GuidedLexer(lexer, self.decoder(), self.start) if isinstance(lexer, LarkLexer) else lexer
 
     @cached_property
     def readout(self) -> Readout:

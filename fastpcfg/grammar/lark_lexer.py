@@ -17,10 +17,10 @@ INDENTS = "_INDENT", "_DEDENT"
 _KEPT_LEXERS = 1_000
 
 
-class Guide(Protocol):
-    """A parser's state."""
+class ParserState(Protocol):
+    """What a lexer asks of `Parser.start`'s states."""
 
-    def advance(self, token: Hashable) -> "Guide": ...
+    def advance(self, token: Hashable) -> "ParserState": ...
 
     def expected(self) -> list[Hashable]: ...
 
@@ -92,8 +92,8 @@ class LarkLexer(Lexer):
     def _fixed(self) -> set[str]:
         return {*INDENTS, *self.names.values()}
 
-    def cut(self, text: str, guide: Guide | None = None) -> Lexed:
-        """With a `guide`, each token is if possible one that can come next, as with Lark's contextual lexer."""
+    def cut(self, text: str, guide: ParserState | None = None) -> Lexed:
+        """With a `guide`, each token is if possible one that can come next."""
         lark, tokens = lark_module(), []
         try:
             # Lark's indenter needs the last line to be ended.

@@ -170,6 +170,7 @@ def test_a_gbnf_file(tmp_path):
     (parse,) = parser.parse_text('[ねこ, [],"\\""]')
     assert str(parse.tree) == '(root [ (item ね こ) , _ (item (root [ ])) , (item " \\ " ") ])'
     assert parse.offsets[1] == (1, 2) and not parser.recognize(list("[ねこ,   []]"))
+    assert "stopped at line 1, column 4, 'x', where ',' or ']' could" in next(parser.parse_text("[[]x")).error
     assert fastpcfg.load(tmp_path / "lists.gbnf", start="item").recognize(list("ねこ"))
     with pytest.raises(GrammarError, match="only read"):
         parser.model.grammar.save(tmp_path / "out.gbnf")
