@@ -147,7 +147,8 @@ def test_without_lark_the_extra_is_named(monkeypatch):
 
 @pytest.mark.parametrize("text", ["a=set 1\n", "a=b=c\nset set\n"])
 def test_a_token_may_depend_on_its_place(text):
-    source = 'start: (pair | "set" NAME "\\n")+\npair: NAME "=" VALUE "\\n"\nNAME: /\\w+/\nVALUE: /.+/\n%ignore " "'
+    source = 'start: (pair | "set" NAME "\\n")+\npair: NAME "=" VALUE "\\n"\n'
+    source += 'NAME: /\\w+/\nVALUE: /.+/\n%ignore " "'
     parser = Parser(from_lark(source))
     assert_same_tree(pickle.loads(pickle.dumps(parser)), lark.Lark(source, parser="lalr"), text)
     assert "line 2, column 1, " in next(parser.parse_text("a=b\n=c\n")).error
