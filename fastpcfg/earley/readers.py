@@ -15,6 +15,7 @@ from fastpcfg.earley.masks import StepTable
 from fastpcfg.earley.spelling import encoded, spelled
 from fastpcfg.earley.transitions import predicting, recognizing
 from fastpcfg.earley.vocabulary import Vocabulary
+from fastpcfg.errors import UnsupportedError
 from fastpcfg.grammar.characters import CharacterClass, is_character
 from fastpcfg.grammar.compile.closures import Costs, summed_costs
 from fastpcfg.grammar.compile.left_corners import emitted
@@ -161,7 +162,8 @@ class Readers:
         predictor: Callable[[], TokenReader],
     ) -> None:
         self._recognizer, self._predictor = recognizer, predictor
-        self.has_characters = all(
+        self._names_tokens = bool(grammar.lexer) and not grammar.reads_characters
+        self.has_characters = not self._names_tokens and all(
             is_character(each) or isinstance(each, CharacterClass) for each in grammar.terminals
         )
 
@@ -175,13 +177,21 @@ class Readers:
 
     @cached_property
     def byte_recognizer(self) -> ByteReader:
+        self._check_spelled()
         return ByteReader(
             self.recognizer.network.grammar if isinstance(self.recognizer, TokenReader) else None, False
         )
 
     @cached_property
     def byte_predictor(self) -> ByteReader:
+        self._check_spelled()
         return ByteReader(self.predictor.network.grammar, True)
+
+    def _check_spelled(self) -> None:
+        if self._names_tokens:
+            raise UnsupportedError(
+                "a Lark grammar's states take whole tokens; pieces of text need a grammar over characters"
+            )
 
 
 class _Remembered(dict):

@@ -11,7 +11,7 @@ import pytest
 
 import fastpcfg
 from fastpcfg import Grammar, Parser, Tree
-from fastpcfg.errors import GrammarError
+from fastpcfg.errors import GrammarError, UnsupportedError
 
 lark = pytest.importorskip("lark")
 indenter = pytest.importorskip("lark.indenter")
@@ -152,3 +152,11 @@ def test_a_token_may_depend_on_its_place(text):
     parser = Parser(from_lark(source))
     assert_same_tree(pickle.loads(pickle.dumps(parser)), lark.Lark(source, parser="lalr"), text)
     assert "line 2, column 1, " in next(parser.parse_text("a=b\n=c\n")).error
+
+
+def test_states_take_tokens_and_no_pieces_of_text():
+    state = Parser(from_lark(DATA)).start().advance("{").advance('"key"')
+    assert state.expected() == [":"]
+    for ask in lambda: state.allowed(fastpcfg.Vocabulary([":"])), lambda: state.advance_text(":").alive:
+        with pytest.raises(UnsupportedError, match="whole tokens"):
+            ask()
