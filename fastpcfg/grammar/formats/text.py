@@ -9,7 +9,8 @@ from fastpcfg.grammar.rules import Draft
 
 _OPENS_WITH_RULE = re.compile(r"(?:\s*+(?:#|% *+(?:start|weighted)\s).*+)*+\s*+.*?(?:->|→)")
 _DIRECTIVE = re.compile(
-    r"^[ \t]*+%(?:characters[ \t]*+(?:#|$)|token \{|(?:hidden|aliases)[ \t]++(?!-+>|→|::=|=>))", re.MULTILINE
+    r"^[ \t]*+%(?:characters[ \t]*+(?:#|$)|token \{|(?:hidden|aliases)[ \t]++(?!-+>|→|::=|=>|$))",
+    re.MULTILINE,
 )
 # A left side such as N' or the Penn tag for closing quotes, which the pcfg format takes for a word's start.
 _PRIMED = re.compile(r"""^[ \t]*+(?:''|[^\s'"#{][^\s']*+')\S*+[ \t]++(?:->|→)[ \t]""", re.MULTILINE)
