@@ -12,7 +12,7 @@ from workloads import training_and_held_out
 
 import fastpcfg
 from fastpcfg.evaluation.parseval import evaluate
-from fastpcfg.models.kinds import TRAINED_KINDS
+from fastpcfg.models import kinds
 
 PAGE = Path(__file__).parents[1] / "docs" / "models.md"
 HEADER = (
@@ -20,6 +20,7 @@ HEADER = (
     "|---|---|--:|--:|--:|--:|--:|\n"
 )
 TREEBANKS = {"masc": "MASC", "craft": "CRAFT", "icepahc": "IcePaHC"}
+TRAINED_KINDS = [kind for kind in kinds.TRAINED_KINDS if kind != "transformer"]  # see test_encoders.py
 splits = cache(training_and_held_out)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from every_kind import KINDS, TREES, model_of, sentences_for
+from every_kind import KINDS, TRAINED_KINDS, TREES, model_of, sentences_for
 
 from fastpcfg import Lattice, Parser, Sentence, limits
 from fastpcfg.errors import LimitError, UnsupportedError
@@ -218,7 +218,7 @@ ROWS = {
 }
 
 
-@pytest.mark.parametrize("name", ["grammar", *kinds.TRAINED_KINDS])
+@pytest.mark.parametrize("name", ["grammar", *TRAINED_KINDS])
 def test_the_docs_say_what_the_kind_declares(name):
     page = (Path(__file__).parents[1] / "docs" / "models.md").read_text("utf-8")
     lines = page[page.index("| Call |") :].split("\n\n")[0].splitlines()

@@ -15,6 +15,7 @@ COMMANDS = [
     "parse",
     "score",
     "train",
+    "distill",
     "rerank",
     "em",
     "eval",

@@ -95,6 +95,12 @@ _TABLE = [
     Kind("loglinear-rules", "fastpcfg.exact.model:GrammarModel"),
     Kind("combined", "fastpcfg.models.combined.model:CombinedModel", "fastpcfg.models.combined.training"),
     Kind("tig", "fastpcfg.models.tig.model:TigModel", "fastpcfg.models.tig.training"),
+    Kind(
+        "transformer",
+        "fastpcfg.models.transformer.model:TransformerModel",
+        "fastpcfg.models.transformer.training",
+    ),
+    Kind("distilled", "fastpcfg.models.distilled.model:DistilledModel"),
     Kind("tag", "fastpcfg.models.adjoining.model:WrittenModel"),
     Kind("reranked", "fastpcfg.reranking.model:RerankedModel", has_base=True),
     Kind("reranker", "fastpcfg.reranking.reranker:Reranker"),

@@ -31,8 +31,8 @@ class BinarizedTreebank:
     forest: Hypergraph
 
     @classmethod
-    def from_flat(cls, flat: FlatTreebank) -> Self:
-        vocabulary = learn_vocabulary(flat, min_count=2)
+    def from_flat(cls, flat: FlatTreebank, min_count: int = 2) -> Self:
+        vocabulary = learn_vocabulary(flat, min_count)
         flat = flat.binarized("left")
         tagged = flat.word >= 0
         symbol, example = distinct(~tagged, flat.added, flat.label)

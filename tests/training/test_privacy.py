@@ -1,8 +1,8 @@
 import pytest
+from every_kind import TRAINED_KINDS, quickly_trained
 from toy_treebank import toy_trees
 
 from fastpcfg import Tree
-from fastpcfg.models import kinds
 from fastpcfg.reranking.training import train_reranked
 from fastpcfg.training.privacy import is_private
 
@@ -71,7 +71,7 @@ def word_features(tree):
     ]
 
 
-@pytest.mark.parametrize("kind", [*kinds.TRAINED_KINDS, "reranked"])
+@pytest.mark.parametrize("kind", [*TRAINED_KINDS, "reranked"])
 def test_no_model_stores_a_private_word(kind, tmp_path):
     trees = toy_trees(40)
     nouns = sorted({word for tree in trees for word, tag in tree.pos() if tag.startswith("N")})
@@ -82,8 +82,7 @@ def test_no_model_stores_a_private_word(kind, tmp_path):
     if kind == "reranked":
         model = train_reranked(trees, "plain", folds=2, features=[word_features])
     else:
-        quick = {name: 1 for name in ("grammars", "passes") if name in kinds.KINDS[kind].options}
-        model = kinds.train(trees, kind, **quick)
+        model = quickly_trained(trees, kind)
     model.save(tmp_path / "model")
     content = (tmp_path / "model").read_bytes()
     assert b"johndoe" in content

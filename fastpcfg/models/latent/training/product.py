@@ -15,6 +15,7 @@ from fastpcfg.models.latent.training.network import Examples, Trainer, initial_s
 from fastpcfg.models.latent.training.split_merge import Round
 from fastpcfg.parallel import Executor, Progress, shared_map
 from fastpcfg.parsing.archive import Archive, require
+from fastpcfg.parsing.options import check_number
 from fastpcfg.training.binarized_treebank import BinarizedTreebank
 from fastpcfg.training.checkpoints import Checkpoint
 from fastpcfg.training.flat_treebank import FlatTreebank
@@ -84,11 +85,11 @@ class Team:
         return replace(self.learners[number], state=state).advance(stage)
 
 
-def prepare(trees: list[Tree]) -> tuple[BinarizedTreebank, Examples]:
+def prepare(trees: list[Tree], min_count: int = 2) -> tuple[BinarizedTreebank, Examples]:
     """Shuffles the trees, so that any range of them is a fair sample."""
     FlatTreebank.from_trees(trees)  # a fault is reported with the number that the caller knows its tree by
     flat = FlatTreebank.from_trees(trees[at] for at in np.random.default_rng(0).permutation(len(trees)))
-    treebank = BinarizedTreebank.from_flat(flat)
+    treebank = BinarizedTreebank.from_flat(flat, min_count)
     return treebank, Examples.from_treebank(flat, treebank)
 
 
@@ -100,13 +101,15 @@ def train(
     progress: Progress,
     grammars: int = 3,
     passes: int | None = None,
+    min_count: int = 2,
     checkpoint: StrPath | None = None,
     executor: Executor | None = None,
 ) -> LatentModel:
     """A product of so many `grammars`, with a network that makes so many `passes` over the trees."""
     if not 1 <= grammars <= MAX_GRAMMARS or (passes is not None and passes < 1):
         raise FastpcfgError(f"grammars must be from 1 to {MAX_GRAMMARS}, and passes at least 1")
-    treebank, examples = prepare(trees)
+    check_number("min_count", min_count, 1, int)
+    treebank, examples = prepare(trees, min_count)
     passes = passes or int(np.clip(TOKENS_READ // len(examples.tags), *PASSES))
     network = Archive(arrays=initial_state(treebank, np.random.default_rng(seed)))
     unsplit = _grammar_state(StateCounts.unsplit(treebank), StateCounts.unsplit(treebank))

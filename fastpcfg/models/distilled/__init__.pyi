@@ -1,0 +1,1 @@
+from .teaching import distill as distill

@@ -1,0 +1,1 @@
+"""What the `transformer` and `distilled` kinds share: an encoder that rescores a latent forest."""
