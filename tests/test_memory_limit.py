@@ -44,6 +44,7 @@ def test_every_road_keeps_to_it(kind):
 
 
 def test_em_keeps_to_it():
+    assert Parser(Grammar.from_string(RULES)).expected_counts([LONG])[1] == pytest.approx(700)
     with pytest.warns(UserWarning, match="1 MB"):
         assert em([LONG, ["a"] * 3], Grammar.from_string(RULES), memory_limit="1M").unparsed == [0]
 

@@ -212,7 +212,7 @@ cdef int gather(Group* group, Batch batch, int first, int most, Workspace space,
         if not length <= group.sentences[count].length <= shortest + shortest // 4 + 2:
             break
         size = lay_out(group, group.sentences[count].length, count + 1, NULL, outside)
-        if size > <size_t>(GROUP_BYTES if group.blocks <= FEW_BLOCKS else CACHED_BYTES):
+        if size > min(<size_t>(GROUP_BYTES if group.blocks <= FEW_BLOCKS else CACHED_BYTES), group.tables.byte_limit):
             break
         length = group.sentences[count].length
         count += 1
@@ -221,7 +221,7 @@ cdef int gather(Group* group, Batch batch, int first, int most, Workspace space,
 
 cdef int settle_in(Group* group, int length, int count, Workspace space, bint outside) except -1 nogil:
     cdef size_t size = lay_out(group, length, count, NULL, outside)
-    if size > space.size:
+    if size > min(space.size, group.tables.byte_limit):  # the space may have served a parser with a higher limit
         with gil:
             if size > group.tables.byte_limit:
                 raise LimitError(

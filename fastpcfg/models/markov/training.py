@@ -13,7 +13,7 @@ from fastpcfg.models.markov.annotation import Annotation, annotate
 from fastpcfg.parallel import Progress
 from fastpcfg.parsing.word_classes import WordClasses
 from fastpcfg.training.any_shape import flattened
-from fastpcfg.training.counting import distinct, join, narrow_distinct
+from fastpcfg.training.counting import join, narrow_distinct
 from fastpcfg.training.flat_treebank import FlatTreebank
 from fastpcfg.training.lexicon import (
     RuleCounts,
@@ -113,7 +113,8 @@ def _phrase_rules(tree: FlatTreebank, annotation: Annotation, max_rules: int) ->
     left, right = category[tree.left[phrases]], category[tree.right[phrases]]
     expansion, example = narrow_distinct(category[phrases], left, right)
     lineage = annotation.lineage()
-    symbol, option = join(lineage[0], category[phrases[example]])
+    left, right = left[example], right[example]
+    symbol, option = map(ints, join(lineage[0], category[phrases[example]]))
     # Rows are sorted by symbol, and a symbol's rows are its category's expansions in order.
     first_row = np.searchsorted(symbol, np.arange(len(lineage[0])))
     row = ints(first_row - np.append(option, 0)[first_row])[annotation.symbol[phrases]] + expansion
@@ -122,13 +123,16 @@ def _phrase_rules(tree: FlatTreebank, annotation: Annotation, max_rules: int) ->
     # The category alone has nothing to back off to.
     probability = np.zeros(len(symbol))
     for depth, level in enumerate(lineage):
-        context = level[symbol]
-        cell, cell_example = distinct(context, option)
+        context = ints(level)[symbol]
+        cell, cell_example = narrow_distinct(context, option)
         pooled = np.bincount(cell, seen)
-        total = np.bincount(context[cell_example], pooled)[context]
-        weight = BACK_OFF * np.bincount(context[cell_example], pooled > 0)[context] if depth else 0
-        probability = (pooled[cell] + weight * probability) / (total + weight)
-    count = probability * total
+        total = np.bincount(context[cell_example], pooled)
+        weight = BACK_OFF * np.bincount(context[cell_example], pooled > 0) * (depth > 0)
+        probability *= weight[context]
+        probability += pooled[cell]
+        probability /= (total + weight)[context]
+        del cell, cell_example, pooled
+    count = probability * total[context]
     kept = np.zeros(len(count), bool)
     kept[np.argsort(-count, kind="stable")[:max_rules]] = True
     kept &= (seen > 0) | (count >= LEAST_COUNT)
@@ -138,7 +142,7 @@ def _phrase_rules(tree: FlatTreebank, annotation: Annotation, max_rules: int) ->
     np.minimum.at(smallest, own_symbol, size)
     kept[row[size == smallest[own_symbol]]] = True
 
-    symbol, left, right = symbol[kept], left[example[option[kept]]], right[example[option[kept]]]
+    symbol, left, right = symbol[kept], left[option[kept]], right[option[kept]]
     children = np.column_stack(
         [
             annotation.child_symbols(symbol, left, np.full_like(left, -1)),
@@ -155,18 +159,19 @@ def _word_rules(tree: FlatTreebank, annotation: Annotation, vocabulary: LearnedW
     category = annotation.tag_categories(tag, terminal)
     symbol_category = annotation.lineage()[0]
     by_category = np.argsort(symbol_category, kind="stable")
-    pair, at = join(category, symbol_category[by_category])
-    symbol = by_category[at]
+    pair, at = map(ints, join(category, symbol_category[by_category]))
+    symbol = ints(by_category)[at]
 
     token_symbol = annotation.symbol[tree.preterminals]
     words = len(vocabulary.word_classes.words)
     rare = vocabulary.rare & (vocabulary.terminal < words)
-    terminals = [terminal[pair], vocabulary.terminal, words + vocabulary.word_class[rare]]
+    terminals = [ints(terminal)[pair], vocabulary.terminal, words + vocabulary.word_class[rare]]
     cell, example = narrow_distinct(
         np.concatenate([symbol, token_symbol, token_symbol[rare]], dtype=np.int32),
         np.concatenate(terminals, dtype=np.int32),
     )
     seen = np.bincount(cell[len(pair) :], minlength=len(example))[cell[: len(pair)]]
+    del at, terminals, cell, example
     # A symbol that has many different words is the likelier to take a new one.
     variety = np.bincount(symbol, seen > 0)[symbol] + 0.5
     share = seen + PLACE_PRIOR * variety / np.bincount(pair, variety)[pair]
