@@ -73,7 +73,8 @@ class TokenReader(Reader):
             following, cost = self.machine.step(column, word)
             if following is None:
                 return
-            column, allowed = following, allowed + steps_a_word
+            # Unused steps are not saved up for a hopeless stretch further on.
+            column, allowed = following, min(allowed + steps_a_word, self.machine.work + spare + steps_a_word)
             yield column, cost
             if self.machine.work > allowed:
                 yield DEAD

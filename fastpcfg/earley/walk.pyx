@@ -31,6 +31,10 @@ cdef enum:
     # Between sentences, a workspace keeps no more bytes of sets than this.
     KEPT_SETS = 1 << 25
 
+# Unused steps are saved for later: those of this many words, and of one word in so many of the rest. That pays for
+# closing any depth of recursion at once, but not for a hopeless stretch after an easy one.
+cdef double SAVED_WORDS = 5_000, SAVED_PART = 20
+
 cdef double STEPS_A_NAT = GRID
 # Two costs up to this can be added.
 cdef int64_t DEAREST = <int64_t>1 << 61

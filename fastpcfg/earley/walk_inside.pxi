@@ -12,6 +12,7 @@ cdef inline Number times(Number one, Number other, uint64_t modulus) noexcept no
 cdef int fill_columns(Items chart, double spare, double a_word, Number* kind) except -1 nogil:
     cdef int end, start
     cdef long long before
+    cdef double credit = spare
     chart.columns = <Column*>reserve(chart, &chart.column_buffer, (<size_t>chart.words.length + 2) * sizeof(Column))
     chart.n_items = chart.n_waits = chart.n_links = chart.next_leap = chart.last_column = 0
     chart.steps = chart.completions = 0
@@ -29,7 +30,8 @@ cdef int fill_columns(Items chart, double spare, double a_word, Number* kind) ex
             fill_cell(chart, start, end, kind)
         close_column(chart, end)
         tick(&chart.work, 4 * (chart.steps - before))
-        chart.given_up |= chart.steps > spare + a_word * end
+        credit = min(credit + a_word, spare + a_word * (SAVED_WORDS + end / SAVED_PART)) - (chart.steps - before)
+        chart.given_up |= credit < 0
         chart.given_up |= chart.bytes(sizeof(Number)) > chart.walk.byte_limit
         if chart.given_up or not chart.n_new_waits:
             break

@@ -174,6 +174,15 @@ def test_hopeless_input_is_not_computed(monkeypatch):
             call()
 
 
+def test_an_easy_stretch_does_not_pay_for_a_hopeless_one(monkeypatch):
+    monkeypatch.setattr(limits, "SPARE_STEPS", 10_000)
+    monkeypatch.setattr(limits, "STEPS_A_TOKEN", 100)
+    parser = Parser(Grammar.from_string("S -> S '(' A ')' [0.5] | 'x' [0.5]\nA -> A A [0.5] | 'a' [0.5]"))
+    easy = list("x" + "(a)" * 20_000)
+    assert parser.parse([*easy, "(", *"a" * 50, ")"]).tree
+    assert "limit" in parser.parse([*easy, "(", *"a" * 200, ")"]).error
+
+
 @pytest.mark.parametrize("padding", [0, 6000])
 def test_a_failure_says_where_and_what_could_have_come(padding):
     parser, begun = Parser(json_grammar()), ["[", *["null", ","] * (padding // 2), "true"]
