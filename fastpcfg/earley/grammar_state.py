@@ -69,7 +69,7 @@ class GrammarState(State):
         reader = self._readers.predictor
         if column := self._after_tokens(reader):
             return reader.next_words(column)
-        position, state = next(pair for pair in enumerate(self._path(), 1) if not pair[1].alive)
+        position, state = next(pair for pair in enumerate(self._path(), 1) if not pair[1]._place(reader)[0])
         raise FastpcfgError(
             f"nothing can follow, since no sentence has {state._token!r} as word {position} here"
         )

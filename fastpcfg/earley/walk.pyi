@@ -7,7 +7,8 @@ from fastpcfg.kernels.chart_reader import ChartReader, Derivations, TermsByParen
 from fastpcfg.kernels.inputs import Batch, Probes
 
 @final
-class WalkSpace: ...
+class WalkSpace:
+    def __init__(self, walk: Walk) -> None: ...
 
 @final
 class Walk:

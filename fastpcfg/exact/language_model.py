@@ -72,7 +72,7 @@ class GrammarLanguageModel(LanguageModel):
         if len(allowances := sums.allowances(batch)):
             if (found := self._stepped_costs(terminals, leaves, allowances[0])) is not None:
                 return found
-            sums.left_over(batch, 0)
+            sums.check_without_walk(batch)
         # Unless the network is mirrored, left children are among the few nodes that every chart keeps.
         chart = sums.reader(batch, every_node=sums.network.mirrored) if length else None
         costs = prefixes.forward(self._predictor, chart, leaves)

@@ -1,14 +1,15 @@
 """The choice between the chart kernels, and the tables that each needs."""
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from fastpcfg import earley
-from fastpcfg.arrays import Flags, Floats, ints
+from fastpcfg.arrays import Flags, Floats, group_starts, ints
 from fastpcfg.exact import cells
 from fastpcfg.exact.left_to_right import NO_ALLOWANCES, LeftToRight, Rival, check_all_spans
 from fastpcfg.grammar.compile.binarize import NONE
@@ -80,29 +81,34 @@ class SemiringTables:
         rival = Rival.TRELLIS if self.suits_trellis(batch) else Rival.LANES if self.dense else Rival.CELLS
         return self.left_to_right.allowances(batch, rival)
 
-    def left_over(self, batch: Batch, index: int) -> Batch:
-        """A sentence whose walk was given up, for the other kernels."""
-        sentence = batch.part(index, index + 1)
-        if not self.suits_trellis(sentence):
-            check_all_spans(sentence.length(0))
-        return sentence
+    def check_without_walk(self, batch: Batch) -> None:
+        """Refuses a sorted batch whose last sentence only a walk could take."""
+        if not self.suits_trellis(batch):
+            check_all_spans(batch.length(batch.size - 1))
+
+    def _left_over(self, batch: Batch, is_left: np.ndarray) -> Iterator[tuple[int, Batch]]:
+        """The runs of sentences that were not walked or were given up, each after its first one's place."""
+        for first, stop in pairwise(group_starts(is_left).tolist()):
+            if is_left[first]:
+                self.check_without_walk(part := batch.part(first, stop))
+                yield first, part
 
     def walked(self, batch: Batch) -> ChartReader | None:
         """One sentence's chart, if it is best filled from left to right."""
         allowances = self.allowances(batch)
         reader = self.walker.reader(self.graph, batch, allowances) if len(allowances) else None
         if reader is None:
-            self.left_over(batch, 0)
+            self.check_without_walk(batch)
         return reader
 
     def _totals(self, batch: Batch, otherwise: Callable[[Batch], Floats]) -> Floats:
         if not len(allowances := self.allowances(batch)):
             return otherwise(batch)
-        first = batch.size - len(allowances)
-        totals = self.walker.totals(batch.part(first, batch.size), allowances)
-        for index in np.isnan(totals).nonzero()[0].tolist():
-            totals[index] = otherwise(self.left_over(batch, first + index))[0]
-        return np.append(otherwise(batch.part(0, first)), totals) if first else totals
+        first, totals = batch.size - len(allowances), np.full(batch.size, np.nan)
+        totals[first:] = self.walker.totals(batch.part(first, batch.size), allowances)
+        for at, part in self._left_over(batch, np.isnan(totals)):
+            totals[at : at + part.size] = otherwise(part)
+        return totals
 
     def is_linear_from(self, length: int) -> bool:
         return length >= LINEAR_FROM[True] and bool(self.linear) and length >= LINEAR_FROM[self.dense]
@@ -198,11 +204,10 @@ class Viterbi(SemiringTables):
         if not len(allowances := self.allowances(batch)):
             return self._best_of_spans(batch)
         first = batch.size - len(allowances)
-        found = self._best_of_spans(batch.part(0, first)) if first else []
-        for walked in self.walker.best_trees(self.graph, batch.part(first, batch.size), allowances):
-            found += (
-                self._best_of_spans(self.left_over(batch, len(found))) if walked.is_undecided else [walked]
-            )
+        found: list[Any] = [None] * first
+        found += self.walker.best_trees(self.graph, batch.part(first, batch.size), allowances)
+        for at, part in self._left_over(batch, np.array([not each or each.is_undecided for each in found])):
+            found[at : at + part.size] = self._best_of_spans(part)
         return found
 
     def _best_of_spans(self, batch: Batch) -> list[Derivation]:
@@ -286,14 +291,11 @@ class Sums(SemiringTables):
             return spans.expectations()
         if by_span or not len(allowances := self.allowances(batch)):
             return self._expectations_of_spans(batch, probes, by_span)
-        first, totals = batch.size - len(allowances), np.empty(batch.size)
+        first, totals = batch.size - len(allowances), np.full(batch.size, np.nan)
         totals[first:], table, entry_counts = self.walker.expectations(
             batch.part(first, batch.size), allowances, probes
         )
-        rest = [
-            (at, self.left_over(batch, at)) for at in (first + np.isnan(totals[first:]).nonzero()[0]).tolist()
-        ]
-        for at, part in [(0, batch.part(0, first)), *rest] if first else rest:
+        for at, part in self._left_over(batch, np.isnan(totals)):
             totals[at : at + part.size], more, more_counts = self._expectations_of_spans(part, probes, False)
             table, entry_counts = table + more, entry_counts + more_counts
         return totals, table, entry_counts

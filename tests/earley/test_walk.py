@@ -191,6 +191,25 @@ def test_a_failure_says_where_and_what_could_have_come(padding):
     assert "where the end could" in parser.chart([*begun, "]", "]"]).error
 
 
+def test_a_batch_of_short_easy_and_ambiguous_sentences():
+    grammar = Grammar.from_string("S -> S 'x' [0.3] | A [0.7]\nA -> A A [0.5] | 'a' [0.5]")
+    sentences = [
+        list("a" * size + "x" * (length - size))
+        for length in (5, 300, 301)
+        for size in (1, length, length - 1)
+    ]
+    ours, theirs = Parser(grammar), parser_on("lanes", grammar)
+    found, expected = list(ours.parse_many(sentences)), list(theirs.parse_many(sentences))
+    assert answers(found) == answers(expected)
+    assert [one.items < other.items / 10 for one, other in zip(found, expected)][3:] == [
+        True,
+        False,
+        False,
+    ] * 2
+    assert ours.logprobs(sentences) == pytest.approx(theirs.logprobs(sentences))
+    assert ours.expected_counts(sentences) == pytest.approx(theirs.expected_counts(sentences))
+
+
 def test_threads_share_a_parser():
     parser = Parser(json_grammar(), search="earley")
     sentences = [json_tokens(size) for size in range(10, 400, 10)]
