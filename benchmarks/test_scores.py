@@ -1,7 +1,8 @@
 """Surprisal and EM, each as a multiple of the sum over trees that it builds on."""
 
+import numpy as np
 import pytest
-from timing import timed
+from timing import cpu_time, timed
 
 import fastpcfg
 
@@ -31,3 +32,13 @@ def test_em(masc, seconds, peer_seconds, report, name, step):
     # Pseudo-counts keep every rule in play, so later iterations are no cheaper than the first.
     spent = seconds(lambda: fastpcfg.em(sentences, grammar, iterations=3, pseudo_count=0.1), rounds=1)
     report(f"an EM iteration on {name}", spent / 3 / inside, "times the cost of logprobs")
+
+
+@pytest.mark.parametrize(("name", "step"), [("h0v1", 2), ("h2v2", 32)])
+def test_expected_counts(masc, seconds, report, name, step):
+    """Beside the time between two reports of `em`, which leaves out the encoding of the corpus."""
+    grammar, sentences, ends = fastpcfg.Grammar.load(masc.rules(name)), masc.sentences[::step], []
+    fastpcfg.em(sentences, grammar, iterations=4, pseudo_count=0.1, report=lambda _: ends.append(cpu_time()))
+    parser = fastpcfg.Parser(grammar)
+    spent = seconds(lambda: parser.expected_counts(sentences), rounds=3)
+    report(f"expected_counts on {name}", spent / min(np.diff(ends[:4])), "times the cost of an EM iteration")

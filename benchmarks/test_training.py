@@ -3,7 +3,7 @@
 from functools import cache
 
 import pytest
-from timing import consume, timed
+from timing import command, consume, timed
 from workloads import training_and_held_out
 
 import fastpcfg
@@ -27,6 +27,12 @@ def test_markov_against_nltk(data, tmp_path, seconds, peer_seconds, report):
     ours = seconds(lambda: fastpcfg.train(read_treebank([path]), "markov").save(tmp_path / "markov.model"))
     report("markov: reading, training and saving", ours, "seconds")
     report("markov: reading, training and saving", peer_seconds(with_nltk) / ours, "times NLTK")
+
+
+def test_markov_memory(data, tmp_path, report):
+    copies = [data / "masc" / "train.mrg"] * 10
+    training = command("train", *copies, "--kind", "markov", "-o", tmp_path / "markov.model")
+    report("markov: training on ten copies of MASC", training.megabytes, "MB")
 
 
 @pytest.mark.parametrize("kind", ["left-corner", "lexicalized", "tig"])

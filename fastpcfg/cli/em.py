@@ -1,5 +1,6 @@
 """fastpcfg em"""
 
+import os
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any
 import click
 import numpy as np
 
+from fastpcfg.arrays import Floats
 from fastpcfg.cli.options import (
     encoding_option,
     memory_limit_option,
@@ -21,7 +23,7 @@ from fastpcfg.cli.outputs import check_grammar_output, force_option
 from fastpcfg.cli.scheduler import cluster_at, scheduler_option
 from fastpcfg.errors import GrammarError, UnsupportedError
 from fastpcfg.exact.model import GrammarModel
-from fastpcfg.grammar.formats.table import FORMATS, file_contents, files_of, format_of_name, naming
+from fastpcfg.grammar.formats.table import FORMATS, file_contents, files_of, format_of_name, naming, read_file
 from fastpcfg.grammar.grammar import Grammar
 from fastpcfg.grammar.rules import Rule, Terminal
 from fastpcfg.parsing.model_file import is_model_file
@@ -120,6 +122,8 @@ def command(
         grammar = random_grammar(words, nonterminals or 0, tags, options["seed"])
     if frozen:
         options["frozen"] = list(_listed_rules(grammar, frozen, model_encoding))
+    if model and os.path.isfile(model):  # a pipe cannot be read again
+        options["pseudo_count"] = _own_pseudo_counts(model, model_encoding, start, options["pseudo_count"])
     if pseudo_counts:
         listed = _listed_rules(grammar, pseudo_counts, model_encoding)
         options["pseudo_count"] = np.full(len(grammar.lhs), options["pseudo_count"])
@@ -138,6 +142,15 @@ def command(
         found.grammar.save(output)
     best = f" of restart {found.restart}" if options["restarts"] else ""
     click.echo(f"Saved the grammar{best} as {output}", err=True)
+
+
+def _own_pseudo_counts(path: str, encoding: str | None, start: str | None, default: float) -> Floats | float:
+    """Those that a file in Johnson's format has beside its weights."""
+    draft = read_file(path, None, encoding, start)
+    if not draft.pseudo_counts:
+        return default
+    draft.weights = [draft.pseudo_counts.get(rule, default) for rule in range(len(draft.lhs))]
+    return Grammar.from_draft(draft, weighted=True).weights
 
 
 def _listed_rules(grammar: Grammar, path: str, encoding: str | None) -> dict[int, float]:

@@ -67,6 +67,7 @@ class Draft:
         self.weighted = False
         self.holds_counts = False  # a probability is a count over its left side's total
         self.even_shares: dict[int, float] = {}  # by rule: its probability, where its weight was left out
+        self.pseudo_counts: dict[int, float] = {}  # by rule, from Johnson's second column
         self.lexer: Lexer | None = None
 
     def add(self, lhs: int, rhs: list[int], weight: float | None) -> None:

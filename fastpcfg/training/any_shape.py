@@ -38,7 +38,7 @@ def _doubled(tree: FlatTreebank, chosen: Flags) -> tuple[FlatTreebank, Integers]
     upper, source = lower[chosen] - 1, np.arange(len(tree)).repeat(1 + chosen)
     parent, word = np.where(tree.parent < 0, np.int32(-1), lower[tree.parent])[source], tree.word[source]
     parent[upper + 1], word[upper] = upper, -1
-    label, start, end, added = (column[source] for column in (tree.label, tree.start, tree.end, tree.added))
+    label, start, end, added = tree.label[source], tree.start[source], tree.end[source], tree.added[source]
     return FlatTreebank(tree.labels, tree.words, label, parent, word, start, end, added), upper
 
 

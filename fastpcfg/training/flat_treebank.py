@@ -65,7 +65,7 @@ class FlatTreebank:
 
     @cached_property
     def size(self) -> Ints:
-        return self.preterminals[self.end - 1] + 1 - np.arange(len(self), dtype=np.int32)
+        return ints(self.preterminals[self.end - 1] + 1 - np.arange(len(self), dtype=np.int32))
 
     @cached_property
     def arity(self) -> Ints:

@@ -6,7 +6,8 @@ import sys
 import pytest
 from examples import KITCHEN
 
-from fastpcfg import Grammar
+from fastpcfg import FastpcfgError, Grammar
+from fastpcfg.training.raw_text import read_records
 
 
 @pytest.fixture
@@ -89,5 +90,13 @@ def test_json_lines_priors_and_frozen_rules(run, tmp_path):
         ('{"lattice": [[0]]}', "an arc is"),
     ],
 )
-def test_a_malformed_json_line(run, kitchen, line, message):
-    assert message in run("em", "-", "--jsonl", *kitchen, "-o", "out.pcfg", input=line, status=1).stderr
+def test_a_malformed_json_line(tmp_path, line, message):
+    (tmp_path / "lines").write_text(line)
+    with pytest.raises(FastpcfgError, match=message):
+        list(read_records(tmp_path / "lines", None))
+
+
+def test_johnsons_pseudo_counts_are_used(run, tmp_path):
+    (tmp_path / "coin.lt").write_text("1 0 S --> a\n1 2 S --> b\n1 S --> c\n")
+    run("em", "-", "-m", "coin.lt", "-o", "out.pcfg", "--pseudo-count", 1, input="a\n")
+    assert Grammar.load(tmp_path / "out.pcfg").weights.tolist() == [0.25, 0.5, 0.25]

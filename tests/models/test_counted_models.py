@@ -148,7 +148,7 @@ def test_icelandic(data):
     ("arguments", "message"),
     [
         ({"kind": "neural"}, "choose from"),
-        ({"kind": "plain", "vertical": 2}, "no option 'vertical'"),
+        ({"kind": "plain", "vertical": 2}, "no option vertical"),
         ({"kind": "markov", "vertical": 0}, "vertical from 1"),
         ({"kind": "markov", "trees": []}, "no trees"),
         ({"kind": "markov", "trees": ["(S (A a))"]}, "Tree objects"),

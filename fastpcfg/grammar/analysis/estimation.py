@@ -7,7 +7,7 @@ import numpy as np
 from fastpcfg.arrays import Flags, Floats
 from fastpcfg.errors import FastpcfgError, GrammarError
 from fastpcfg.grammar.analysis.selection import RuleNames, RuleValues, selected, value_of_each
-from fastpcfg.grammar.rules import Draft, Numbering
+from fastpcfg.grammar.rules import Draft
 from fastpcfg.grammar.table import AnyTable, RuleTable
 from fastpcfg.trees.tree import Tree
 
@@ -90,7 +90,8 @@ def _counted(trees: Iterable[Tree], weights: Weights) -> tuple[Draft, dict[Hasha
         raise GrammarError(f"expected a list of trees, not one {type(trees).__name__}")
     given, draft = list(trees), Draft()
     symbols, terminals = draft.symbols, draft.terminals
-    rules, roots = Numbering(), dict[Hashable, float]()
+    rules: dict[tuple[int, ...], int] = {}
+    roots: dict[Hashable, float] = {}
     uses: list[int] = []
     sizes, values = [], checked_weights(trees, weights, len(given), "tree")
     for place, (tree, weight) in enumerate(zip(given, values.tolist())):
@@ -103,10 +104,10 @@ def _counted(trees: Iterable[Tree], weights: Weights) -> tuple[Draft, dict[Hasha
                 codes = [symbols[node.label]]
                 for child in node.children:
                     codes.append(symbols[child.label] if type(child) is Tree else ~terminals[child])
-                uses.append(rules[tuple(codes)])
+                uses.append(rules.setdefault(tuple(codes), len(rules)))
         sizes.append(len(uses) - before)
     if not roots:
         raise GrammarError("there are no trees to learn from" + (": every weight is 0" if given else ""))
-    for (lhs, *rhs), count in zip(rules, np.bincount(uses, values.repeat(sizes)).tolist()):  # type: ignore[misc]
+    for (lhs, *rhs), count in zip(rules, np.bincount(uses, values.repeat(sizes)).tolist()):
         draft.add(lhs, rhs, count)
     return draft, roots

@@ -117,6 +117,8 @@ class _LineReader:
                 rhs = [~terminals[parent]]  # punctuation that is its own tag, as in the Penn Treebank
             else:
                 rhs = [symbols[name] if name in parents else ~terminals[name] for name in children]
+            if len(numbers) == 2 and not column:
+                draft.pseudo_counts[len(draft.lhs)] = numbers[1]
             draft.add(lhs, rhs, numbers[column] if numbers else 1.0)
         if rules and not any(draft.weights):
             raise GrammarError("every weight is 0")
