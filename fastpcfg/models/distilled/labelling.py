@@ -30,6 +30,8 @@ MAX_WORDS = 80
 LEAST_PROBABILITY = 0.005
 BATCH_SENTENCES = 32
 CHUNK_SENTENCES = 1024
+# Of the search for its trees. A transformer's own takes three times as long, for a little more accuracy.
+BREADTH = 1.1
 
 Text = Sequence[tuple[str, ...]]
 
@@ -85,7 +87,9 @@ def _labelled(teacher: Model, inventory: Inventory, root: Label, text: Text) -> 
     if isinstance(teacher, EncoderModel):
         lessons = lessons_from(teacher.scorer, text, inventory)
         archive = lessons_to_archive(lessons)
-        decoder: Decoder = teacher.decoder_with(Recollection(lessons, inventory), EncoderOptions())
+        decoder: Decoder = teacher.decoder_with(
+            Recollection(lessons, inventory), EncoderOptions(breadth=BREADTH)
+        )
     else:
         archive, decoder = Archive(), teacher.decoder()
     archive.meta["trees"] = list(map(str, best_trees(decoder, text, root)))
