@@ -4,7 +4,7 @@ Unlike a BLAS, it adds in one fixed order, so that every machine finds the same 
 """
 
 from libc.math cimport sqrt
-from libc.stdint cimport int32_t
+from libc.stdint cimport int8_t, int32_t
 
 from fastpcfg.kernels.interrupt cimport check, tick
 from fastpcfg.kernels.simd cimport F32x16, f32_add, f32_fill, f32_load, f32_mul, f32_store, f32_sum
@@ -84,6 +84,24 @@ def sum_rows(const float[:, ::1] table, const int32_t[:, ::1] rows):
                 for k in range(rows.shape[1]):
                     total = f32_add(total, f32_load(&table[rows[item, k], lane]))
                 f32_store(&out[item, lane], total)
+    return result
+
+
+def sum_byte_rows(const int8_t[:, ::1] table, const int32_t[:, ::1] rows, float step):
+    """table[rows].sum(axis=1) * step"""
+    result = aligned_empty(rows.shape[0], table.shape[1])
+    result.fill(0)
+    cdef float[:, ::1] out = result
+    cdef Py_ssize_t item, lane, k, size = table.shape[1]
+    cdef const int8_t* row
+    cdef float* total
+    with nogil:
+        for item in range(rows.shape[0]):
+            total = &out[item, 0]
+            for k in range(rows.shape[1]):
+                row = &table[rows[item, k], 0]
+                for lane in range(size):
+                    total[lane] += row[lane] * step
     return result
 
 

@@ -66,14 +66,14 @@ class EncoderDecoder(LatentDecoder):
     def __init__(
         self,
         coarse: CoarsePass,
-        grammars: Sequence[StateBlocks],
+        grammar: StateBlocks,
         scorer: EncoderScorer,
         abilities: Abilities,
         options: EncoderOptions,
         breadth: float,
     ) -> None:
         # More grammars would add nothing to the encoder, and their pruning would take trees from it.
-        super().__init__(coarse, grammars[:1], abilities, options)
+        super().__init__(coarse, [grammar], abilities, options)
         self.breadth = options.breadth or breadth
         self.scorer, self.columns = scorer, Columns.of(coarse.skeleton, scorer.inventory)
 

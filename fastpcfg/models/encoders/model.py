@@ -34,7 +34,9 @@ class EncoderModel(PrunedModel):
         return self.decoder_with(self.scorer, options)
 
     def decoder_with(self, scorer: EncoderScorer, options: EncoderOptions) -> EncoderDecoder:
-        return EncoderDecoder(self.coarse, self.base.blocks, scorer, self.abilities, options, self.breadth)
+        return EncoderDecoder(
+            self.coarse, self.base.first_blocks, scorer, self.abilities, options, self.breadth
+        )
 
     def _tree_logprob(self, tree: Tree) -> float:
         return self.base.tree_logprob(tree)

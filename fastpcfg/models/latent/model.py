@@ -13,7 +13,7 @@ from fastpcfg.kernels.vector.latent_sums import inside_outside
 from fastpcfg.models import latent
 from fastpcfg.models.latent.decoder import LatentDecoder, LatentOptions
 from fastpcfg.models.latent.grammar import LatentGrammar, StateBlocks
-from fastpcfg.models.latent.network import SpanNetwork
+from fastpcfg.models.latent.network import RoundedNetwork, SpanNetwork
 from fastpcfg.parsing.answers import Answer
 from fastpcfg.parsing.archive import Archive, require
 from fastpcfg.parsing.language_model import LanguageModel
@@ -40,8 +40,13 @@ class LatentModel(PrunedModel):
         self.coarse = CoarsePass(skeleton, lexicon, network)
 
     @cached_property
+    def first_blocks(self) -> StateBlocks:
+        """Unpacking a grammar takes time and memory, and many calls need only this one."""
+        return self.grammars[0].blocks(self.skeleton, self.lexicon)
+
+    @cached_property
     def blocks(self) -> list[StateBlocks]:
-        return [grammar.blocks(self.skeleton, self.lexicon) for grammar in self.grammars]
+        return [self.first_blocks, *(each.blocks(self.skeleton, self.lexicon) for each in self.grammars[1:])]
 
     def _decoder(self, options: Options) -> LatentDecoder:
         assert isinstance(options, LatentOptions)
@@ -55,12 +60,12 @@ class LatentModel(PrunedModel):
         graph = self._tree_reader.forest(tree)
         if graph is None:
             return -math.inf
-        (total,), _ = inside_outside(graph, self.blocks[0], math.inf)
+        (total,), _ = inside_outside(graph, self.first_blocks, math.inf)
         return float(total) + self.lexicon.word_classes.spelling_logprob(tree.leaves())
 
     @cached_property
     def _language_model(self) -> LanguageModel:
-        return latent.LatentLanguageModel(self.skeleton, self.lexicon, self.blocks[0], self.chart_bytes)
+        return latent.LatentLanguageModel(self.skeleton, self.lexicon, self.first_blocks, self.chart_bytes)
 
     def to_archive(self) -> Archive:
         archive = Archive({"grammars": len(self.grammars)})
@@ -74,7 +79,7 @@ class LatentModel(PrunedModel):
     def from_archive(cls, archive: Archive) -> Self:
         skeleton = Skeleton.from_archive(archive.part("skeleton"))
         lexicon = TagLexicon.from_archive(archive.part("lexicon"), skeleton.tags)
-        network = SpanNetwork.from_archive(archive.part("network"), skeleton, lexicon)
+        network = RoundedNetwork.from_archive(archive.part("network"), skeleton, lexicon)
         require(0 < archive.value("grammars", int) <= MAX_GRAMMARS, "it has too few or too many grammars")
         parts = [archive.part(f"grammar {number}") for number in range(archive.meta["grammars"])]
         grammars = [LatentGrammar.from_archive(part, skeleton, lexicon) for part in parts]

@@ -6,10 +6,11 @@ the words around a span, and how an unknown word is spelled.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastpcfg.arrays import Ints, Singles
 from fastpcfg.forest.lexicon import TagLexicon
@@ -75,12 +76,15 @@ class SpanNetwork:
             state[:-1] += change
         return state[:-1]
 
+    def embedded(self, ids: Ints) -> Singles:
+        return kernel.sum_rows(self.embeddings, ids)
+
     def score(self, text: TokenBatch) -> tuple[Singles, Singles]:
         return self.logits(features(text.words, text.terminals, text.lexicon), text.offsets)
 
     def logits(self, ids: Ints, offsets: Ints) -> tuple[Singles, Singles]:
         """[token, tag] before a softmax, and [span, phrase symbol] as log odds, both with spare columns."""
-        context = self.encode(kernel.sum_rows(self.embeddings, ids), windows(offsets))
+        context = self.encode(self.embedded(ids), windows(offsets))
         head = kernel.multiply(context, self.head, self.head_bias)
         spans = kernel.span_logits(head, self.by_width, self.span_weights, self.span_bias, offsets)
         return head[:, 2 * len(self.span_weights) :], spans
@@ -90,6 +94,21 @@ class SpanNetwork:
         step = 2.0 ** math.ceil(math.log2(float(np.abs(self.embeddings).max(initial=1e-3)) / 127))
         codes = np.rint(self.embeddings / step).astype(np.int8)
         return Archive({"step": step}, {**vars(self), "embeddings": codes})
+
+
+@dataclass(frozen=True)
+class RoundedNetwork(SpanNetwork):
+    """As it is saved. Its embeddings stay bytes, each worth `step`, in a quarter of the memory."""
+
+    embeddings: NDArray[np.int8]  # type: ignore[assignment]
+    step: float
+
+    def embedded(self, ids: Ints) -> Singles:
+        return kernel.sum_byte_rows(self.embeddings, ids, self.step)
+
+    def to_archive(self) -> Archive:
+        arrays = {field.name: getattr(self, field.name) for field in fields(SpanNetwork)}
+        return Archive({"step": self.step}, arrays)
 
     @classmethod
     def from_archive(cls, archive: Archive, skeleton: Skeleton, lexicon: TagLexicon) -> Self:
@@ -104,7 +123,7 @@ class SpanNetwork:
         require(0 < step < 1e3, "its embeddings are out of range")
         outputs = 2 * hidden + padded(skeleton.tags)
         return cls(
-            np.multiply(codes, np.float32(step), out=kernel.aligned_empty(*codes.shape)),
+            codes,
             archive.array("layers", np.float32, len(REACHES), 3 * size, size),
             archive.array("layer_biases", np.float32, len(REACHES), size),
             archive.array("head", np.float32, size, outputs),
@@ -112,4 +131,5 @@ class SpanNetwork:
             by_width,
             archive.array("span_weights", np.float32, hidden, phrases),
             archive.array("span_bias", np.float32, phrases),
+            step,
         )

@@ -9,7 +9,7 @@ import numpy as np
 from fastpcfg.errors import FastpcfgError
 from fastpcfg.files import StrPath
 from fastpcfg.models.latent.model import MAX_GRAMMARS, LatentModel
-from fastpcfg.models.latent.network import SpanNetwork
+from fastpcfg.models.latent.network import RoundedNetwork
 from fastpcfg.models.latent.training.counts import StateCounts
 from fastpcfg.models.latent.training.network import Examples, Trainer, initial_state, network_of
 from fastpcfg.models.latent.training.split_merge import Round
@@ -135,7 +135,7 @@ def train(
         store.save(_progress_of(stage + 1, states))
 
     skeleton, lexicon = treebank.skeleton, treebank.lexicon
-    rounded = SpanNetwork.from_archive(network_of(states[0].arrays).to_archive(), skeleton, lexicon)
+    rounded = RoundedNetwork.from_archive(network_of(states[0].arrays).to_archive(), skeleton, lexicon)
     product = [
         StateCounts.from_archive(state.part("best"), treebank).grammar(treebank) for state in states[1:]
     ]
