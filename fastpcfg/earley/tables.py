@@ -49,6 +49,7 @@ class Corners:
     predictions: Arrows  # from a row to those that can begin it
     # Over twice the rows. A leaf reaches r if it can begin row r, and size + r if it can follow it.
     lookahead: Arrows
+    beginnings: Arrows  # the first half of that alone
 
 
 def build_corners(network: Network) -> Corners:
@@ -73,5 +74,6 @@ def build_corners(network: Network) -> Corners:
         is_right,
         joins=arrows(size, (left, product)),
         predictions=arrows(size, (parent, child), (product, left)),
+        beginnings=arrows(size, *begins),
         lookahead=arrows(2 * size, *begins, *follows),
     )

@@ -2,8 +2,8 @@
 
 An *item* is a row on a span. A *wait* is a product whose left operand has been found. A *column* has the items
 that end at one position, by falling start and then by row, and the waits for what starts there. An item is
-built only if it is predicted at its start and the next word can follow it. It then has its whole inside value,
-so a ChartReader reads this chart as it reads any other.
+built only if it is predicted at its start and, as a rule, the next word can follow it. It then has its whole
+inside value, so a ChartReader reads this chart as it reads any other.
 """
 
 cimport cython
@@ -30,6 +30,8 @@ cdef enum:
     NONE = -1
     # Between sentences, a workspace keeps no more bytes of sets than this.
     KEPT_SETS = 1 << 25
+    # With more rows than this for each word of a sentence, finding what a word can follow costs more than it saves.
+    ROWS_A_WORD = 500
 
 # Unused steps are saved for later: those of this many words, and of one word in so many of the rest. That pays for
 # closing any depth of recursion at once, but not for a hopeless stretch after an easy one.
@@ -138,7 +140,7 @@ cdef class Walk:
 cdef class WalkSpace(Scratch):
     """What one thread needs only while it fills a column. The sets are worth keeping from one call to the next."""
 
-    cdef Reached predictions, lookaheads
+    cdef Reached predictions, lookaheads, beginnings
     cdef Buffer row_buffer, list_buffer, offer_buffer, wait_buffer, seed_buffer
     cdef Heap queue, starts
     cdef OpenRow* rows
@@ -146,8 +148,12 @@ cdef class WalkSpace(Scratch):
 
     def __init__(self, Walk walk):
         self.predictions, self.lookaheads = Reached(walk.corners.predictions), Reached(walk.corners.lookahead)
+        self.beginnings = Reached(walk.corners.beginnings)
         self.rows = <OpenRow*>reserve_zeroed(self, &self.row_buffer, walk.size * sizeof(OpenRow))
         self.listed = <int*>reserve(self, &self.list_buffer, walk.size * sizeof(int))
+
+    cdef inline size_t set_bytes(self) noexcept nogil:
+        return self.predictions.bytes() + self.lookaheads.bytes() + self.beginnings.bytes()
 
 
 @cython.final
@@ -172,6 +178,7 @@ cdef class Items(Scratch):
 
     # The open column.
     cdef const uint64_t* lookahead
+    cdef bint checks_ends
     cdef int n_offers, n_new_waits
 
     cdef Buffer link_buffer, leap_buffer, mark_buffer, stack_buffer
@@ -188,7 +195,7 @@ cdef class Items(Scratch):
 
     cdef hand_back(self):
         """Not after an exception, which leaves a column open."""
-        if self.space.offer_buffer.size + self.space.predictions.bytes() + self.space.lookaheads.bytes() < KEPT_SETS:
+        if self.space.offer_buffer.size + self.space.set_bytes() < KEPT_SETS:
             self.walk.workspaces.append(self.space)
         self.space = None
 
@@ -212,7 +219,7 @@ cdef class Items(Scratch):
         return (
             self.n_items * (sizeof(Found) + value_size) + self.n_waits * sizeof(Wait) + self.n_links * sizeof(Link)
             + self.n_offers * sizeof(Offer) + self.n_leaps * sizeof(Leap) + self.words.length * sizeof(Column)
-            + self.space.predictions.bytes() + self.space.lookaheads.bytes()
+            + self.space.set_bytes()
         )
 
     cdef inline int place(self, int row, int start, int end) noexcept nogil:

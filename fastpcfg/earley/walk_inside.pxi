@@ -17,6 +17,7 @@ cdef int fill_columns(Items chart, double spare, double a_word, Number* kind) ex
     chart.n_items = chart.n_waits = chart.n_links = chart.next_leap = chart.last_column = 0
     chart.steps = chart.completions = 0
     chart.given_up = chart.leaping = False
+    chart.checks_ends = chart.words.length >= chart.walk.size // ROWS_A_WORD
     chart.columns[0] = Column(0, 0, chart.space.predictions.number(&chart.walk.root, 1), NONE)
     chart.columns[1] = Column(0, 0, NONE, NONE)
     for end in range(1, chart.words.length + 1):
@@ -42,7 +43,7 @@ cdef int fill_columns(Items chart, double spare, double a_word, Number* kind) ex
 
 cdef inline int look_ahead(Items chart, int position) except -1 nogil:
     cdef const Words* words = &chart.words
-    cdef int first = 0, count = 1, entry, ending = chart.walk.size + chart.walk.root, number
+    cdef int first = 0, count = chart.checks_ends, entry, ending = chart.walk.size + chart.walk.root, number
     cdef int* seeds = &ending
     if position < words.length:
         first = words.first[words.word[position]]
@@ -50,13 +51,17 @@ cdef inline int look_ahead(Items chart, int position) except -1 nogil:
         seeds = <int*>reserve(chart.space, &chart.space.seed_buffer, count * sizeof(int))
         for entry in range(count):
             seeds[entry] = chart.walk.row[words.leaf[first + entry]]
-    number = chart.space.lookaheads.number(seeds, count)
-    chart.lookahead = chart.space.lookaheads.bits(number)
+    if chart.checks_ends:
+        number = chart.space.lookaheads.number(seeds, count)
+        chart.lookahead = chart.space.lookaheads.bits(number)
+    else:
+        number = chart.space.beginnings.number(seeds, count)
+        chart.lookahead = chart.space.beginnings.bits(number)
     return 0
 
 
 cdef inline bint may_end(Items chart, int row) noexcept nogil:
-    return has(chart.lookahead, chart.walk.size + row)
+    return not chart.checks_ends or has(chart.lookahead, chart.walk.size + row)
 
 
 cdef inline const uint64_t* predicted_at(Items chart, int position) noexcept nogil:

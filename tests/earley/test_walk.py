@@ -210,6 +210,17 @@ def test_a_batch_of_short_easy_and_ambiguous_sentences():
     assert ours.expected_counts(sentences) == pytest.approx(theirs.expected_counts(sentences))
 
 
+def test_short_sentences_of_a_large_grammar():
+    padding = [Rule("S", (Terminal(word), f"P{word}"), 1e-4) for word in range(1500)]
+    padding += [Rule(f"P{word}", (Terminal("a"), "S"), 1) for word in range(1500)]
+    grammar = Grammar([*random_grammar(5, SHAPES).rules, *padding], weighted=True)
+    sentences = [*all_sentences(4), [7, "a", "b"], [7, "a", "b", *"ab" * 10]]
+    ours, theirs = Parser(grammar), parser_on("cells", grammar)
+    assert answers(ours.parse_many(sentences)) == answers(theirs.parse_many(sentences))
+    assert ours.expected_counts(sentences) == pytest.approx(theirs.expected_counts(sentences))
+    assert ours.logprobs(sentences) == pytest.approx(theirs.logprobs(sentences))
+
+
 def test_threads_share_a_parser():
     parser = Parser(json_grammar(), search="earley")
     sentences = [json_tokens(size) for size in range(10, 400, 10)]
