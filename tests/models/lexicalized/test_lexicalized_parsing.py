@@ -161,11 +161,15 @@ def test_widening_finds_what_a_narrow_search_misses(toy, monkeypatch):
     assert decoder.derive(sentence, decoder._kernel(1)) is not None
 
 
-@pytest.mark.parametrize(
-    ("owner", "limit"), [(limits, "LEXICALIZED_CHART_TOKENS"), (lexicalized, "MAX_STEPS")]
-)
-def test_past_a_limit_the_tree_is_the_guides(toy, monkeypatch, owner, limit):
-    monkeypatch.setattr(owner, limit, 2)
+def test_a_long_sentence_has_the_guides_tree_and_no_chart(toy, monkeypatch):
+    monkeypatch.setattr(limits, "LEXICALIZED_CHART_TOKENS", 2)
+    words, parser = toy_trees(1, seed=5)[0].leaves(), fastpcfg.Parser(toy)
+    assert parser.parse(words).tree == fastpcfg.Parser(toy.guide.model).parse(words).tree
+    assert "past the limit of 2" in parser.chart(words).error
+
+
+def test_past_the_limit_of_steps_the_tree_is_the_guides(toy, monkeypatch):
+    monkeypatch.setattr(lexicalized, "MAX_STEPS", 2)
     words = toy_trees(1, seed=5)[0].leaves()
     chart, tree = fastpcfg.Parser(toy).chart(words), fastpcfg.Parser(toy.guide.model).parse(words).tree
     assert [parse.tree for parse in chart.kbest()] == [tree] == [chart.mbr()]
