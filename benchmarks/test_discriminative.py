@@ -65,8 +65,8 @@ def test_loglinear(loglinear, compare, masc, yardstick, report):
     assert compare("loglinear", model) > 79
 
 
-def test_combined(loglinear, compare):
-    latent = fastpcfg.load().model.base
+def test_combined(loglinear, treebank, compare):
+    latent = fastpcfg.train(treebank("train"))
     assert compare("combined", CombinedModel(latent, loglinear[0]), latent) > 85.6
 
 

@@ -3,23 +3,15 @@
 Rules are tuned on `dev`. `test` is scored only when FASTPCFG_HELD_OUT is set.
 """
 
-import gzip
 import os
 import subprocess
 import sys
 
 import pytest
+from workloads import read_ewt
 
 import fastpcfg
 from fastpcfg.trees.ud import universal_dependencies
-
-
-def read_ewt(path):
-    """Each sentence's words as rows, without multiword tokens and empty nodes."""
-    with gzip.open(path, "rt", encoding="utf-8") as file:
-        blocks = file.read().strip().split("\n\n")
-    rows = ([line.split("\t") for line in block.split("\n")] for block in blocks)
-    return [[row for row in sentence if row[0].isdigit()] for sentence in rows]
 
 
 @pytest.mark.parametrize("split", ["dev", "test"])

@@ -14,6 +14,7 @@ TOPICS = {
     "exact": "Exact parsing",
     "sums": "Sums over trees",
     "latent": "Latent models",
+    "encoders": "The English model's accuracy",
     "scaling": "Small and large",
     "shapes": "Other grammars",
     "limits": "Ten times the size",

@@ -1,5 +1,6 @@
 """Grammars and sentences that need no outside data, and the splits of the treebanks."""
 
+import gzip
 from functools import cache
 from itertools import cycle, islice, product
 
@@ -82,6 +83,14 @@ def random_grammar(n_rules):
     names = [f"N{i}" for i in range(n_symbols)], [f"w{i}" for i in range(n_words)]
     arrays = rng.integers(0, n_symbols, n_rules), np.append(0, lengths.cumsum()), rhs, weights
     return Grammar.from_arrays(*names, 0, *arrays).normalized()
+
+
+def read_ewt(path):
+    """Each sentence's words as rows, without multiword tokens and empty nodes."""
+    with gzip.open(path, "rt", encoding="utf-8") as file:
+        blocks = file.read().strip().split("\n\n")
+    rows = ([line.split("\t") for line in block.split("\n")] for block in blocks)
+    return [[row for row in sentence if row[0].isdigit()] for sentence in rows]
 
 
 def training_and_held_out(folder):

@@ -30,7 +30,7 @@ def new_student(encoder: str, layers: int, inventory: Inventory, words: Iterable
     cased = network.reader.split("A") != network.reader.split("a")
     pieces, markers = list(rows), [*network.reader.opening, *network.reader.closing]
     reader = replace(network.reader, split=WordPieces(pieces, cased))
-    used = {piece for word in words for piece in reader.spell(word)[0]}
+    used = {piece for pieces, _ in reader.spelled(words) for piece in pieces}
     kept = [
         piece for at, piece in enumerate(pieces) if at < KEPT_PIECES or at in used or rows[piece] in markers
     ]
@@ -58,6 +58,4 @@ def _pieces(network: EncoderNetwork) -> dict[str, int]:
     else:
         return {}
     order = sorted(rows, key=lambda piece: (rows[piece] != unknown, rows[piece]))
-    return {
-        piece: rows[piece] for piece in order if piece.split() == [piece] and not piece.startswith("[unused")
-    }
+    return {piece: rows[piece] for piece in order if piece and not piece.startswith("[unused")}

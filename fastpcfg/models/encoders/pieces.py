@@ -1,6 +1,6 @@
 """What an encoder reads: words as the pieces of its vocabulary, in windows that fit it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
@@ -41,18 +41,24 @@ class PieceReader:
     window: int
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "spell", lru_cache(1 << 16)(self.spell))
+        object.__setattr__(self, "_spell", lru_cache(1 << 16)(self._spell))
 
-    def spell(self, word: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    def _spell(self, word: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """A word's pieces, and its case once for each."""
-        word = masked(_ends(word, MAX_CHARACTERS))
+        word = masked(word)
         if word[:1] in "-`'" or "-L" in word:
             word = _ESCAPES.get(word) or word.replace("-LRB-", "(").replace("-RRB-", ")")
         pieces = _ends(tuple(self.split(word.replace("’", "'"))), MAX_PIECES)
         return pieces, (_case(word),) * len(pieces)
 
+    def spelled(self, sentence: Iterable[object]) -> list[tuple[tuple[int, ...], tuple[int, ...]]]:
+        words = map(str, sentence)
+        return [self._spell(w if len(w) <= MAX_CHARACTERS else _ends(w, MAX_CHARACTERS)) for w in words]
+
     def size(self, sentence: Sequence[object]) -> int:
-        return len(self.opening) + sum(len(self.spell(str(word))[0]) for word in sentence) + len(self.closing)
+        return (
+            len(self.opening) + sum(len(pieces) for pieces, _ in self.spelled(sentence)) + len(self.closing)
+        )
 
     def read(self, sentences: Sequence[Sequence[object]]) -> PieceBatch:
         pieces: list[int] = []
@@ -61,7 +67,7 @@ class PieceReader:
         sizes: list[int] = []
         room = self.window - len(self.opening) - len(self.closing)
         for sentence in sentences:
-            words = [self.spell(str(word)) for word in sentence]
+            words = self.spelled(sentence)
             for seen, kept in _windows([len(word[0]) for word in words], room):
                 before = len(pieces)
                 pieces += self.opening

@@ -24,14 +24,15 @@ class WordPieces:
         return dict(zip(self.pieces, range(len(self.pieces))))
 
     def __call__(self, word: str) -> list[int]:
-        if word.isascii():
-            word = word if self.cased else word.lower()
-        elif self.cased:
-            word = unicodedata.normalize("NFC", word)
-        else:  # such a vocabulary has no accents either
-            letters = unicodedata.normalize("NFD", word.lower())
-            word = "".join(letter for letter in letters if unicodedata.category(letter) != "Mn")
-        return [piece for part in _PARTS.findall(word) for piece in self._split(part)] or [0]
+        word = outline = word if self.cased else word.lower()
+        if not word.isascii():
+            word = unicodedata.normalize("NFC" if self.cased else "NFD", word)
+            if not self.cased:  # such a vocabulary has no accents either
+                word = "".join(letter for letter in word if unicodedata.category(letter) != "Mn")
+            # A combining mark is part of its word, which the pattern does not know.
+            outline = "".join("a" if unicodedata.category(letter)[0] == "M" else letter for letter in word)
+        parts = (word[match.start() : match.end()] for match in _PARTS.finditer(outline))
+        return [piece for part in parts for piece in self._split(part)] or [0]
 
     def _split(self, part: str) -> list[int]:
         found: list[int] = []
@@ -44,10 +45,9 @@ class WordPieces:
         return found
 
     def to_archive(self) -> Archive:
-        # One string is several times quicker to read than a list.
-        return Archive({"pieces": " ".join(self.pieces), "cased": self.cased})
+        return Archive({"pieces": self.pieces, "cased": self.cased})
 
     @classmethod
     def from_archive(cls, archive: Archive) -> Self:
-        require(archive.value("pieces", str), "it has no word pieces")
-        return cls(archive.meta["pieces"].split(" "), archive.value("cased", bool))
+        require(pieces := archive.strings("pieces"), "it has no word pieces")
+        return cls(pieces, archive.value("cased", bool))

@@ -1,6 +1,7 @@
 """A pretrained encoder under a classifier of spans and tags, in PyTorch (after Kitaev and Klein 2018)."""
 
 import json
+import os
 from functools import partial
 from typing import Any, Self
 
@@ -59,7 +60,9 @@ class EncoderNetwork(nn.Module):
                 name, config=config, dtype=torch.float32, trust_remote_code=False
             )
         except (OSError, ValueError) as error:
-            raise FastpcfgError(f"cannot load the encoder {name}: {str(error).splitlines()[0]}") from None
+            reason = str(error).partition("\n")[0]
+            reason = reason if os.path.isdir(name) else f"it is no folder, and the hub gave nothing: {reason}"
+            raise FastpcfgError(f"cannot load the encoder {name}: {reason}") from None
         if config.is_encoder_decoder or not hasattr(tokenizer, "backend_tokenizer"):
             raise FastpcfgError(f"{name} is not a text encoder with a tokenizer.json, such as roberta-base")
         return cls(_without_pooler(encoder), tokenizer.backend_tokenizer, inventory)

@@ -31,11 +31,11 @@ def test_every_word_is_read_once_in_a_window_that_fits(window):
     [("-LRB-", "("), ("a-LRB-s-RRB-", "a(s)"), ("n’t", "n't"), ("``", "“"), ("jo@a.org", "xx@x.xxx")],
 )
 def test_spelling(word, read):
-    assert PieceReader(letters, [], [], 64).spell(word)[0] == tuple(letters(read))
+    assert PieceReader(letters, [], [], 64).spelled([word])[0][0] == tuple(letters(read))
 
 
 def test_a_huge_word_costs_little():
-    assert len(PieceReader(letters, [], [], 64).spell("a" * 10**6)[0]) == MAX_PIECES
+    assert len(PieceReader(letters, [], [], 64).spelled(["a" * 10**6])[0][0]) == MAX_PIECES
 
 
 def test_word_pieces_are_the_longest():
@@ -43,3 +43,7 @@ def test_word_pieces_are_the_longest():
     split = WordPieces(pieces, cased=False)
     found = [[pieces[at] for at in split(word)] for word in ("United", "un-CAFÉ", "中国", "unz", " ")]
     assert found == [["unit", "##ed"], ["un", "-", "cafe"], ["中", "国"], ["un", "[UNK]"], ["[UNK]"]]
+
+
+def test_a_vowel_sign_continues_its_word():
+    assert WordPieces(["[UNK]", "क", "ा", "##ाम"], cased=True)("काम") == [1, 3]
