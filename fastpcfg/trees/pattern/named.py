@@ -20,7 +20,7 @@ class NamedPattern(NamedTuple):
 
 
 def read_named_patterns(text: str, source: StrPath) -> Iterator[NamedPattern]:
-    """One `name: pattern` a line. docs/search.md has the format."""
+    """One `name: pattern` a line. docs/tree-patterns.md has the format."""
     macros: dict[str, str] = {}
 
     def expand(pattern: str) -> str:
