@@ -10,6 +10,14 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 OPTIONAL = ["dask", "distributed", "lark", "pandas", "spacy", "torch", "transformers"]
 
 
+def anchors(page):
+    """Those that GitHub makes of headings, and those that the page names."""
+    text = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    made = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+    return made + re.findall(r'<a name="(.*?)"', text)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     text = page.read_text("utf-8")
@@ -24,11 +32,13 @@ def test_examples_run(page, tmp_path, monkeypatch):
 @pytest.mark.skipif(
     not (ROOT / "fastpcfg").is_dir(), reason="links lead into the source, which a wheel's tests lack"
 )
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
+        target = page.parent / name if name else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
 
 
 def test_the_readme_lists_every_page():
