@@ -106,7 +106,7 @@ def command(
         memory_limit=memory_limit,
         **_search_options(opened, search, settings),
     )
-    write = _writer(format_name, kbest, heads)
+    write = _writer(format_name, kbest, heads, reading.layout.numbers_documents)
     source = SentenceInput(inputs, reading, parser)
     done, advise = 0, source.is_prose and parser.model.kind == "grammar"
     with cluster_at(scheduler) as executor, progress_bar(unless=sys.stdout.isatty()) as progress:
@@ -159,27 +159,31 @@ def _search_options(model: Model, search: str | None, settings: dict[str, str]) 
     return {name: typed_setting(name, value, types[name]) for name, value in settings.items()}
 
 
-def _writer(format_name: str, kbest: int | None, heads: str) -> Writer:
+def _writer(format_name: str, kbest: int | None, heads: str, has_distinct_ids: bool) -> Writer:
     if format_name == "jsonl":
         return lambda parses, passage: json.dumps(_record(parses, passage, kbest), ensure_ascii=False) + "\n"
     if format_name == "ud":
         return _conllu_writer(
-            lambda parse, origin: ud.to_ud(parse.tree, tokens=parse.tokens, error=parse.error, origin=origin)
+            lambda parse, origin: ud.to_ud(parse.tree, tokens=parse.tokens, error=parse.error, origin=origin),
+            has_distinct_ids,
         )
     if format_name == "conllu":
         rules = HeadRules.load(heads)
-        return _conllu_writer(lambda parse, origin: to_conllu(parse.tree, rules, parse.tokens, origin))
+        return _conllu_writer(
+            lambda parse, origin: to_conllu(parse.tree, rules, parse.tokens, origin), has_distinct_ids
+        )
     return lambda parses, passage: FORMATS[format_name](parses[0].tree) + "\n"
 
 
-def _conllu_writer(sentence: Callable[[Parse, Origin], str]) -> Writer:
+def _conllu_writer(sentence: Callable[[Parse, Origin], str], has_distinct_ids: bool) -> Writer:
     """A sentence without words gives no text, so the next may have to open the document."""
     is_open = False
+    last_numbers: dict[str, int] | None = None if has_distinct_ids else {}
 
     def write(parses: list[Parse], passage: Passage) -> str:
         nonlocal is_open
         is_open = is_open and passage.number > 1
-        text = sentence(parses[0], origin_of(passage, opens_document=not is_open))
+        text = sentence(parses[0], origin_of(passage, not is_open, last_numbers))
         is_open = is_open or bool(text)
         return text
 

@@ -20,7 +20,7 @@ from fastpcfg.documents.sources import FileLayout
 from fastpcfg.errors import FastpcfgError, LimitError
 from fastpcfg.files import read_text
 from fastpcfg.grammar.lexers import CHARACTERS
-from fastpcfg.text.chunks import Lull
+from fastpcfg.text.chunks import TOKEN, Lull
 
 if TYPE_CHECKING:
     from fastpcfg.parser import Parser
@@ -89,13 +89,23 @@ class SentenceInput:
     def stream(self, marks_ends: bool = False) -> Iterator[Passage | Lull]:
         reading = self.reading
         divide = tokenized_sentences if reading.tokenized else divider(self.lexer, reading.abbreviations)
-        stream = passages(reading.layout.documents(self.files, self.is_prose), divide, marks_ends)
+        documents = reading.layout.documents(self.files, self.is_prose, self._is_sentence)
+        stream = passages(documents, divide, marks_ends)
         return map(self._without_idle_newline, stream) if self.lexer == CHARACTERS else stream
 
     def runs(self, marks_ends: bool = False) -> Iterator[Iterator[Passage]]:
         """Answer each, and flush, before asking for the next."""
         stream = self.stream(marks_ends)
         return runs(stream if self.lexer else _warning_of_trees(stream))
+
+    def _is_sentence(self, line: str) -> bool:
+        """A grammar's own language may look like a table, as JSON does."""
+        model: Any = self.parser.model
+        if model.lexer:
+            return True
+        if self.is_prose or model.kind != "grammar":
+            return False
+        return all(token in model.grammar.token_ids for token in TOKEN.findall(line))
 
     def _without_idle_newline(self, passage: Passage | Lull) -> Passage | Lull:
         """Editors and `echo` end a text with one, which a grammar over characters may have no rule for."""

@@ -10,10 +10,14 @@ from fastpcfg.trees.conllu import Origin, field
 _NOT_IN_AN_ID = re.compile(r"[\s/]")
 
 
-def origin_of(passage: Passage, opens_document: bool) -> Origin:
+def origin_of(passage: Passage, opens_document: bool, last_numbers: dict[str, int] | None) -> Origin:
+    """No two sentences may share an id, so documents that do are numbered on from `last_numbers`."""
     name = "stdin" if passage.document == "-" else normalize("NFC", str(passage.document))
     comments = {"newdoc id": name} if opens_document else {}
-    comments["sent_id"] = f"{_NOT_IN_AN_ID.sub('_', name)}-{passage.number}"
+    stem, number = _NOT_IN_AN_ID.sub("_", name), passage.number
+    if last_numbers is not None:
+        number = last_numbers[stem] = last_numbers.get(stem, 0) + 1
+    comments["sent_id"] = f"{stem}-{number}"
     if not passage.spans:
         return Origin(comments)
     forms = [passage.written(start, end) for start, end in passage.spans]

@@ -1,7 +1,7 @@
 """Where documents come from: files, their lines or their rows, and the caller's own strings."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -36,28 +36,37 @@ class FileLayout:
         if self.lines and self.text_column:
             raise FastpcfgError("documents are either lines or the cells of a text column, not both")
 
+    @property
+    def numbers_documents(self) -> bool:
+        """Whether each id ends in the number of a line or a row."""
+        return self.lines or bool(self.text_column and not self.id_column)
+
     def files(self, paths: Paths) -> list[str]:
         return document_files(paths, bool(self.text_column), self.encoding)
 
-    def documents(self, files: Iterable[str], is_prose: bool = True) -> Iterator[Document | Lull]:
-        """Only prose can be told from a table that was given without its column."""
+    def documents(
+        self, files: Iterable[str], is_prose: bool = True, is_sentence: Callable[[str], bool] | None = None
+    ) -> Iterator[Document | Lull]:
+        """A table without its column is refused, unless its first line `is_sentence`."""
         for file in files:
             chunks = arriving_chunks(file, self.encoding)
             if self.text_column:
                 yield from _rows(file, chunks, self.text_column, self.id_column)
                 continue
-            if is_prose:
-                chunks = _unless_a_table(file, chunks)
+            chunks = _unless_a_table(file, chunks, is_sentence)
             if self.lines:
                 yield from _lines(file, chunks)
             else:
                 yield Document(file, whole_lines(file, chunks) if is_prose else chunks)
 
 
-def _unless_a_table(file: str, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+def _unless_a_table(
+    file: str, chunks: Iterator[Chunk], is_sentence: Callable[[str], bool] | None
+) -> Iterator[Chunk]:
     for chunk in chunks:
         if isinstance(chunk, str) and chunk.strip():
-            refuse_table(file, chunk)
+            if not (is_sentence and is_sentence(chunk.lstrip().partition("\n")[0])):
+                refuse_table(file, chunk)
             yield chunk
             yield from chunks
         else:

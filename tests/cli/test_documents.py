@@ -148,3 +148,23 @@ def test_a_grammar_over_characters_takes_a_document_as_one_sentence(run, tmp_pat
     )
     lines = records(run("parse", "-m", "list.gbnf", "--lines", "--format", "jsonl", input="{}\n{a}\n"))
     assert [(each["document"], each["tree"] is None) for each in lines] == [("-:1", False), ("-:2", True)]
+
+
+def test_documents_that_share_an_id_share_no_sent_id(run, tmp_path):
+    (tmp_path / "t.csv").write_text('id,text\na b,"cooks fry\n\nrice"\nc,rice\na b,pans\na/b,cooks\n')
+    lines = run("parse", *MODEL, *COLUMNS, "--format", "conllu").stdout.splitlines()
+    ids = [line.removeprefix("# sent_id = ") for line in lines if "sent_id" in line]
+    assert ids == ["a_b-1", "a_b-2", "c-1", "a_b-3", "a_b-4"]
+
+
+@pytest.mark.parametrize("model", [MODEL, ()])
+@pytest.mark.parametrize("name", ["t.csv", "rows.txt"])
+def test_a_table_is_not_taken_for_tokenized_lines(run, tmp_path, model, name):
+    (tmp_path / "rows.txt").write_text('{"id": 1, "text": "cooks fry rice"}\n')
+    assert "Its columns are 'id', 'text'" in run("parse", *model, name, "--tokenized", status=1).stderr
+
+
+def test_tokenized_json_is_for_a_grammar_of_json(run, tmp_path):
+    (tmp_path / "json.pcfg").write_text("""S -> '{' '"text"' ':' '1' '}'""")
+    (tmp_path / "a.jsonl").write_text('{ "text" : 1 }\n')
+    assert run("parse", "-m", "json.pcfg", "a.jsonl", "--tokenized").stdout == '(S { "text" : 1 })\n'
