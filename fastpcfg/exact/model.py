@@ -102,10 +102,10 @@ class GrammarModel(Model):
         """The sum over the derivations that print as this tree."""
         if self.engine.prints_own_symbols and not self.word_classes:
             return self.grammar.logprob(tree)
-        return self._printed_trees.logprob(tree) + self.engine.spelled(Sentence(tree.leaves()))
+        return self.printed_trees.logprob(tree) + self.engine.spelled(Sentence(tree.leaves()))
 
     @cached_property
-    def _printed_trees(self) -> PrintedTrees:
+    def printed_trees(self) -> PrintedTrees:
         return PrintedTrees(self.engine)
 
     @cached_property

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from fastpcfg.arrays import ints
-from fastpcfg.exact import cells
 from fastpcfg.exact.engine import Engine
 from fastpcfg.grammar.table import RuleTable
 from fastpcfg.kernels.inputs import Batch
@@ -40,10 +39,11 @@ class PrintedTrees:
             grammar.weighted,
             grammar.lexer,
         )
-        self._engine = Engine(bracketed, chart_bytes=engine.chart_bytes)
+        self.engine = Engine(bracketed, chart_bytes=engine.chart_bytes)
 
-    def logprob(self, tree: Tree) -> float:
-        lexicon, leaves = self._engine.lexicon, tree.leaves()
+    def terminals(self, tree: Tree) -> list[int]:
+        """For `engine`, whose first rules are those of the grammar. They do not depend on the weights."""
+        lexicon, leaves = self.engine.lexicon, tree.leaves()
         words = iter(
             self._word_classes.terminal_ids(leaves) if self._word_classes else lexicon.terminals(leaves)
         )
@@ -53,7 +53,11 @@ class PrintedTrees:
                 terminals.append(self._opening.get(item.label, lexicon.unknown))
             else:
                 terminals.append(self._close if item is END else next(words))
+        return terminals
+
+    def logprob(self, tree: Tree) -> float:
+        lexicon, terminals = self.engine.lexicon, self.terminals(tree)
         if lexicon.unknown in terminals:
             return -math.inf
         batch = Batch(lexicon.table, ints(terminals), ints([0, len(terminals)]))
-        return float(cells.totals(self._engine.sums.circuit, batch)[0])
+        return float(self.engine.sums.totals(batch)[0])

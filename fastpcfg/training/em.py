@@ -77,10 +77,10 @@ def em(
 ) -> Estimate:
     """Updates the weights until the log likelihood changes by less than `tolerance` times its size.
 
-    A sentence is anything that `Parser.chart` takes. Each counts as often as `weights` says, or as its
-    value in a `Counter` of tuples. The `frozen` rules keep their weights. With `variational`, the
-    pseudo-counts are a Dirichlet prior, and a symbol's weights sum to less than 1. Each of the `restarts`
-    runs again from the grammar's weights times random factors.
+    A sentence is anything that `Parser.chart` takes, or a `Tree`, whose derivations alone are counted.
+    Each counts as often as `weights` says, or as its value in a `Counter` of tuples. The `frozen` rules
+    keep their weights. With `variational`, the pseudo-counts are a Dirichlet prior, and a symbol's weights
+    sum to less than 1. Each of the `restarts` runs again from the grammar's weights times random factors.
     """
     if not isinstance(grammar, Grammar):
         raise FastpcfgError(f"em takes sentences and then a Grammar, not a {type(grammar).__name__}")

@@ -1,4 +1,4 @@
-"""Sentences without trees, and the expected counts of a grammar's rules in them."""
+"""Sentences or trees, and the expected counts of a grammar's rules in them."""
 
 import hashlib
 import math
@@ -20,6 +20,7 @@ from fastpcfg.parallel import Executor, shared_map
 from fastpcfg.parsing.batches import EMPTY, refusal
 from fastpcfg.parsing.sentence import Given, Sentence, checked
 from fastpcfg.training.shards import Form, Prepared, Shard, prepare
+from fastpcfg.trees.tree import Tree
 
 # A shard has about this many spans. It depends on nothing but the corpus, so neither do the sums.
 SHARD_SPANS = 20_000
@@ -33,7 +34,9 @@ class RawCorpus:
     why the model cannot take its tags or spans.
     """
 
-    def __init__(self, model: GrammarModel, sentences: Iterable[Given], weights: Weights = None) -> None:
+    def __init__(
+        self, model: GrammarModel, sentences: Iterable[Given | Tree], weights: Weights = None
+    ) -> None:
         if isinstance(sentences, str | bytes):
             raise FastpcfgError("expected sentences, each a list of tokens, and not a string")
         given = [_checked(sentence, place) for place, sentence in enumerate(sentences)]
@@ -45,11 +48,12 @@ class RawCorpus:
         self.shards: list[Shard] = []
         waiting: dict[Form, dict[int, Prepared]] = {}
         spans: dict[Form, int] = {}
-        for place in sorted(wanted, key=lambda place: len(given[place].tokens)):
+        lengths = [len(each.leaves() if isinstance(each, Tree) else each.tokens) for each in given]
+        for place in sorted(wanted, key=lengths.__getitem__):
             try:
-                if fault := refusal(model, given[place]):
+                if isinstance(sentence := given[place], Sentence) and (fault := refusal(model, sentence)):
                     raise fault
-                prepared = prepare(model, given[place], weight_of[place])
+                prepared = prepare(model, sentence, weight_of[place])
             except FastpcfgError as error:
                 (self.past_limit if isinstance(error, LimitError) else self.misfits)[place] = str(error)
                 continue
@@ -89,7 +93,11 @@ class RawCorpus:
 
 
 def expected_counts(
-    model: GrammarModel, sentences: Iterable[Given], weights: Weights, threads: int, executor: Executor | None
+    model: GrammarModel,
+    sentences: Iterable[Given | Tree],
+    weights: Weights,
+    threads: int,
+    executor: Executor | None,
 ) -> Floats:
     """As `Parser.expected_counts`."""
     corpus = RawCorpus(model, sentences, weights)
@@ -109,7 +117,9 @@ def _refuse_part(corpus: RawCorpus) -> None:
         raise LimitError(f"the sentence at index {place} cannot be counted: {reason}")
 
 
-def why_unparsed(model: GrammarModel, sentence: Sentence) -> str:
+def why_unparsed(model: GrammarModel, sentence: Sentence | Tree) -> str:
+    if isinstance(sentence, Tree):
+        return "the grammar does not derive this tree, or its chart is too large"
     try:
         reason = refusal(model, sentence) or model.decoder().chart(sentence).error
     except (FastpcfgError, MemoryError) as error:
@@ -117,9 +127,9 @@ def why_unparsed(model: GrammarModel, sentence: Sentence) -> str:
     return str(reason or TOO_LARGE)
 
 
-def _checked(given: Given, place: int) -> Sentence:
+def _checked(given: Given | Tree, place: int) -> Sentence | Tree:
     try:
-        return checked(given)
+        return given if isinstance(given, Tree) else checked(given)
     except FastpcfgError as error:
         raise FastpcfgError(f"sentence {place}: {error}") from None
 
@@ -129,7 +139,10 @@ _Expected = tuple[Floats, Floats | float, dict[int, str]]
 
 
 def _expect(model: GrammarModel, job: tuple[Shard, bool]) -> _Expected:
-    return _expect_batch(*job[0].batch(model), job[1])
+    totals, counts, too_large = _expect_batch(*job[0].batch(model), job[1])
+    if isinstance(counts, np.ndarray):
+        counts = counts[: len(model.grammar.lhs)]  # without the rules for a tree's brackets
+    return totals, counts, too_large
 
 
 def _expect_batch(engine: Engine, batch: Batch, origins: Ints, counting: bool) -> _Expected:

@@ -15,6 +15,7 @@ from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.kernels.inputs import Batch, LeafTable
 from fastpcfg.parsing.sentence import Sentence
 from fastpcfg.parsing.spans import crossing
+from fastpcfg.trees.tree import Tree
 
 
 class OwnLeaves(NamedTuple):
@@ -69,6 +70,7 @@ class Form(NamedTuple):
     has_brackets: bool = False
     skips: bool = False  # an entry ends beyond the next position
     layers: Layers | None = None
+    has_trees: bool = False
 
 
 class Prepared(NamedTuple):
@@ -79,7 +81,9 @@ class Prepared(NamedTuple):
     positions: list
 
 
-def prepare(model: GrammarModel, sentence: Sentence, weight: float) -> Prepared:
+def prepare(model: GrammarModel, sentence: Sentence | Tree, weight: float) -> Prepared:
+    if isinstance(sentence, Tree):
+        return Prepared(Form(weight, has_trees=True), None, model.printed_trees.terminals(sentence))
     lexicon, constraints = model.engine.lexicon, model.constraints
     if sentence.is_plain():
         return Prepared(Form(weight), None, list(lexicon.terminals(sentence.tokens)))
@@ -117,7 +121,7 @@ class Shard(NamedTuple):
 
     def batch(self, model: GrammarModel) -> tuple[Engine, Batch, Ints]:
         """The engine that takes these sentences, their batch, and the model's rule for each entry."""
-        base, layers = model.engine, self.form.layers
+        base, layers = model.printed_trees.engine if self.form.has_trees else model.engine, self.form.layers
         engine = model.constraints.engine_with(layers) if layers else base
         table, origins = base.lexicon.table, base.lexicon.origin
         if self.leaves:

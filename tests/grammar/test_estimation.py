@@ -1,10 +1,11 @@
+import math
 from collections import Counter
 
 import nltk
 import pytest
 from brute_force import random_grammar
 
-from fastpcfg import FastpcfgError, Grammar, Parser, Terminal, Tree
+from fastpcfg import FastpcfgError, Grammar, Parser, Terminal, Tree, em
 
 TREES = [Tree.from_string(text) for text in ("(L g (F a u) c)", "(L g (L F) c)", "(L g (F a u) c)")]
 
@@ -58,3 +59,29 @@ def test_bad_input():
     ]:
         with pytest.raises(FastpcfgError, match=message):
             call()
+
+
+def test_em_learns_hidden_symbols_and_classes_from_trees():
+    grammar = Grammar.from_string("S -> A+ | B\nA -> [a-c] | 'z'\nB -> [a-c]")
+    trees = [Tree.from_string(text) for text in ("(S (A a) (A z) (A b))", "(S (B a))", "(S (B z))")]
+    with pytest.raises(FastpcfgError, match=r"em\(trees, grammar\)"):
+        grammar.reestimated(trees)
+    found = em(trees, grammar, weights=[1, 3, 1])
+    assert found.grammar.weights[:5] == pytest.approx([1 / 4, 3 / 4, 2 / 3, 1 / 3, 1])
+    assert sorted(found.grammar.weights[5:]) == pytest.approx([1 / 3, 2 / 3])
+    assert found.unparsed == [2]
+
+
+def test_em_on_trees_is_relative_frequency_and_mixes_with_sentences():
+    counted = Grammar.from_trees(TREES)
+    even = counted.with_weights([1] * len(counted.rules))
+    assert em(TREES, even).grammar.weights == pytest.approx(counted.weights)
+    parser, words = Parser(counted), TREES[0].leaves()
+    assert parser.expected_counts([*TREES, words]).tolist() == pytest.approx([3, 3, 1, 1])
+
+
+def test_a_long_tree_is_scored_from_left_to_right():
+    parser = Parser(Grammar.from_string("S -> A+ [1]\nA -> [a-b] [1]"))
+    assert parser.model.tree_logprob(Tree("S", [Tree("A", ["a"])] * 20_000)) == pytest.approx(
+        20_000 * math.log(1 / 4)
+    )

@@ -70,6 +70,11 @@ def from_trees(
 def reestimated(
     grammar: AnyTable, trees: Iterable[Tree], weights: Weights, pseudo_count: RuleValues, frozen: RuleNames
 ) -> AnyTable:
+    if not grammar.shows_its_rules:
+        raise GrammarError(
+            "with hidden symbols, classes or a lexer, a tree does not show which rules it uses; "
+            "fastpcfg.em(trees, grammar) learns from such trees"
+        )
     grammar = grammar.normalized()
     counts, kept = value_of_each(grammar, pseudo_count, "pseudo_count"), selected(grammar, frozen)
     draft, roots = _counted(trees, weights)
