@@ -25,7 +25,6 @@ from fastpcfg.kernels.vector import lanes, trellis
 # Steps to a nat in 16-bit bounds, and the longest sentences whose costs usually fit in them.
 FINE_SCALE = 128
 FINE_BOUNDS_TOKENS = 130
-LOOSE_FROM_TOKENS = 170
 # Until a parser has seen this many spans, sparse charts are quicker than building a schedule.
 WARM_UP_SPANS = 250
 # From these lengths a linear grammar's recurrence beats a chart of all spans: dense, or sparse.
@@ -189,11 +188,11 @@ class Viterbi(SemiringTables):
         return self._programs[scale]
 
     def scale_for(self, length: int) -> int | None:
-        """Coarser bounds reach further, but are soon so loose that exact costs are quicker, if they fit."""
+        """For a chart that is kept. Coarser bounds are so loose that exact costs are quicker, if they fit."""
         if length <= FINE_BOUNDS_TOKENS:
             return FINE_SCALE
         fits = self.scaled_program(None).chart_bytes(length) <= self.network.chart_bytes
-        return FINE_SCALE // 2 if length <= (LOOSE_FROM_TOKENS if fits else 2 * FINE_BOUNDS_TOKENS) else None
+        return None if fits or length > 2 * FINE_BOUNDS_TOKENS else FINE_SCALE // 2
 
     @cached_property
     def bounds_graph(self) -> TermsByParent:
@@ -218,7 +217,7 @@ class Viterbi(SemiringTables):
         short = bisect_right(range(batch.size), FINE_BOUNDS_TOKENS, key=batch.length)
         found = list(self._fill(FINE_SCALE, batch if short == batch.size else batch.part(0, short)))
         for index in range(short, batch.size):
-            found += self._fill(self.scale_for(batch.length(index)), batch.part(index, index + 1))
+            found += self._fill(None, batch.part(index, index + 1))
         for index, derivation in enumerate(found):
             if derivation.is_undecided:
                 found[index] = self._fill(None, batch.part(index, index + 1))[0]

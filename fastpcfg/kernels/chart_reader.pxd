@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t, uint64_t
 
+from fastpcfg.kernels.heap cimport Heap
 from fastpcfg.kernels.inputs cimport Words
 from fastpcfg.kernels.item_table cimport ItemTable
 from fastpcfg.kernels.memory cimport Buffer, Scratch
@@ -60,6 +61,7 @@ cdef class ChartReader(Scratch):
     cdef object owner
     cdef Buffer item_buffer, edge_buffer, stack_buffer, path_buffer
     cdef ItemTable table
+    cdef Heap waiting
     cdef int n_items, n_edges, depth, path_length
     cdef long long budget, work
     cdef readonly int64_t items

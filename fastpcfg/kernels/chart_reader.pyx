@@ -9,12 +9,13 @@ cimport cython
 from libc.math cimport INFINITY, NAN, exp, isnan
 
 from fastpcfg.kernels.codes cimport CLOSE_CODE, LEAF_CODE
+from fastpcfg.kernels.heap cimport heap_pop, heap_push
 from fastpcfg.kernels.inputs cimport double_pointer, entry_end, int_pointer, on_grid
 from fastpcfg.kernels.interrupt cimport tick
 from fastpcfg.kernels.item_table cimport NO_ITEM, claim_item, clear_items
 from fastpcfg.kernels.memory cimport reserve
 from fastpcfg.kernels.random cimport uniform
-from fastpcfg.kernels.values cimport BOUNDS, LINEAR, SATURATED, bound_of, cost_of
+from fastpcfg.kernels.values cimport BOUNDS, LINEAR, REFILLED, SATURATED, bound_of, cost_of
 
 import numpy as np
 
@@ -309,9 +310,7 @@ cdef class ChartReader(Scratch):
                 (<int*>reserve(into, &into.entry_buffer, (into.n_entries + 1) * sizeof(int)))[into.n_entries] = choice
                 into.n_entries += 1
             elif self.graph.first_product <= at.node <= self.graph.last_product:
-                stack[size] = Visit(self.graph.right[at.node - self.graph.first_product], choice, at.end)
-                stack[size + 1] = Visit(self.graph.left[at.node - self.graph.first_product], at.start, choice)
-                size += 2
+                size += push_children(self.graph, stack + size, at, choice)
             else:
                 cost += self.graph.true_cost[choice]
                 label = at.node if at.start < at.end else self.graph.empty_symbol[at.node - self.graph.first_empty]
@@ -319,9 +318,7 @@ cdef class ChartReader(Scratch):
                     into.put(label)
                     stack[size].node = NONE
                     size += 1
-                size += push(stack + size, self.graph.after[choice], at.end, at.end)
-                size += push(stack + size, self.graph.child[choice], at.start, at.end)
-                size += push(stack + size, self.graph.before[choice], at.start, at.start)
+                size += push_children(self.graph, stack + size, at, choice)
         return into.finish(0.0 - cost, self.items)
 
     cdef double best_cost(self) except? -1 nogil:
@@ -332,6 +329,8 @@ cdef class ChartReader(Scratch):
 
     cdef int best(self, Derivations into) except -1 nogil:
         if self.best_cost() < self.ceiling():
+            if self.values.storage == REFILLED:
+                look_into_best(self)
             return self.derive(into, NULL, 0)
         return into.finish(-INFINITY if self.ceiling() == INFINITY else NAN, self.items)
 
@@ -368,9 +367,48 @@ cdef class ChartReader(Scratch):
         return result
 
 
+cdef inline int push_children(TermsByParent graph, Visit* top, Visit at, int choice) noexcept nogil:
+    """Those of a product or a sum, the last first. Returns how many."""
+    cdef int count = 0
+    if graph.first_product <= at.node <= graph.last_product:
+        top[0] = Visit(graph.right[at.node - graph.first_product], choice, at.end)
+        top[1] = Visit(graph.left[at.node - graph.first_product], at.start, choice)
+        return 2
+    count += push(top + count, graph.after[choice], at.end, at.end)
+    count += push(top + count, graph.child[choice], at.start, at.end)
+    return count + push(top + count, graph.before[choice], at.start, at.start)
+
+
+cdef int look_into_best(ChartReader reader) except -1 nogil:
+    """Finds the best tree's items in the order that refills each part of the chart once."""
+    cdef Visit* visits = <Visit*>reserve(reader, &reader.stack_buffer, sizeof(Visit))
+    cdef int count = 1, index, choice, child
+    cdef Visit at
+    visits[0], reader.waiting.size = reader.top, 0
+    heap_push(reader, &reader.waiting, 0, 0, 0)
+    while reader.waiting.size:
+        at = visits[heap_pop(&reader.waiting).value]
+        if at.start == at.end or reader.graph.first_leaf <= at.node < reader.graph.first_product:
+            continue
+        reader.values.refill(reader.values.owner, at.start, at.end)
+        index = reader.find(at.node, at.start, at.end)
+        reader.ranked(index, 0)
+        choice = (<Choice*>reader.edge_buffer.block)[(<ReadItem*>reader.item_buffer.block)[index].first_edge].choice
+        visits = <Visit*>reserve(reader, &reader.stack_buffer, (count + 3) * sizeof(Visit))
+        for child in range(count, count + push_children(reader.graph, visits + count, at, choice)):
+            at, count = visits[child], child + 1
+            heap_push(reader, &reader.waiting, at.start if reader.values.by_start else -at.end, 0, child)
+    return 0
+
+
 cdef int least_choice(ChartReader forest, Visit at) except -1 nogil:
     """An item's best edge in a chart of exact costs, without keeping the item: a long path has too many."""
-    cdef int first = forest.n_edges, least = first, edge
+    cdef int first = forest.graph.first[at.node], least = forest.graph.first[at.node + 1] - first, edge
+    if least > 1 and at.start < at.end and forest.values.least_term != NULL:
+        return first + forest.values.least_term(
+            forest.values.owner, forest.graph.child + first, forest.graph.cost + first, least, at.start, at.end
+        )
+    least = first = forest.n_edges
     forest.add_edges(at.node, at.start, at.end)
     cdef Choice* edges = <Choice*>forest.edge_buffer.block
     cdef double cost = edges[first].cost

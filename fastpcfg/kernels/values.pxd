@@ -12,6 +12,7 @@ cdef enum Storage:
     WEIGHTS  # vector lanes of weights
     ITEMS  # for each cell, a sorted list of the live rows and their costs
     LINEAR  # only the spans that a right- or left-linear grammar uses, behind a function
+    REFILLED  # behind a function too, which needs `refill` first for the span that is looked into
 
 cdef enum:
     SATURATED = 65535
@@ -47,6 +48,12 @@ cdef struct Values:
     const double* item_cost
 
     double (*lookup)(const void* owner, int node, int start, int end) noexcept nogil
+    int (*refill)(const void* owner, int start, int end) except -1 nogil
+    bint by_start  # whether `refill` is quickest by rising start, or else by falling end
+    # The first of the cheapest among terms on one span, or NULL if `lookup` is as quick.
+    int (*least_term)(
+        const void* owner, const int* child, const double* cost, int count, int start, int end
+    ) noexcept nogil
     const void* owner
     bint word_first  # whether the left operand of each product, or else the right, is one word
 
@@ -56,7 +63,7 @@ cdef inline double cost_of(const Values* values, int node, int start, int end) n
     cdef double cost = INFINITY
     if values.storage == BOUNDS:
         return cost if bound_of(values, node, start, end, &cost) else INFINITY
-    if values.storage == LINEAR:
+    if values.storage == LINEAR or values.storage == REFILLED:
         return values.lookup(values.owner, node, start, end)
     cdef int row = values.row[node]
     if values.storage == ITEMS:

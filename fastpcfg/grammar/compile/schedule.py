@@ -33,7 +33,7 @@ class Schedule:
     narrowest: Ints
     widest: Ints
     leaf_rows: Ints
-    left_rows: Ints  # the left operands, which the kernel also stores by start
+    left_rows: Ints  # the left operands, which the kernel also stores by start; those of any width first
     runs: Ints  # of products with like widths: start, end, and how many in a row share their left operand
     product_left_index: Ints  # into left_rows
     product_row: Ints
@@ -176,7 +176,9 @@ def _lay_out(circuit: _Circuit, join_cost: float, keep_all: bool) -> Schedule:
     narrowest, widest = circuit.widths()
     order, runs = _runs(circuit, narrowest, widest)
     product, left, right = circuit.product[order], circuit.left[order], circuit.right[order]
-    lefts, left_index = np.unique(left, return_inverse=True)
+    is_narrow = widest[left] < ANY_WIDTH
+    lefts, left_index = np.unique(left + circuit.size * is_narrow, return_inverse=True)
+    lefts %= circuit.size
 
     height = -circuit.least_above(
         np.append(product, ints(circuit.network.leaves)), -np.ones(len(circuit.cost))

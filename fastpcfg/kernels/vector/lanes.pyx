@@ -5,6 +5,7 @@ that this program's numbers did not suffice for the sentence.
 """
 
 from fastpcfg.kernels.chart_reader cimport Derivations, ChartReader, TermsByParent
+from fastpcfg.kernels.values cimport REFILLED, taken_out
 from fastpcfg.kernels.simd cimport simd_flush_to_zero, simd_restore
 
 from fastpcfg.errors import LimitError
@@ -15,6 +16,7 @@ include "lanes_inside.pxi"
 include "lanes_outside.pxi"
 include "lanes_sums.pxi"
 include "lanes_filters.pxi"
+include "lanes_refilling.pxi"
 
 
 cdef int show(Group* group, int sentence, ChartReader forest) except -1 nogil:
@@ -34,15 +36,20 @@ def best_trees(LaneTables program, TermsByParent graph, Batch batch, marks=None)
     cdef ChartReader forest = ChartReader(graph)
     cdef Workspace space = Workspace()
     cdef Group group
+    cdef Refilling refilling
     cdef int sentence
     begin(&group, program)
     group.marks = marks_in(marks)
+    group.keeping = KEPT_IF_ROOM if program.tables.storage == COSTS and marks is None else ALL_KEPT
     with nogil:
         while result.size < batch.size:
             group.first_mark = result.size
             memset(group.items, 0, sizeof(group.items))
             for sentence in range(fill_group(&group, batch, result.size, space, False)):
-                show(&group, sentence, forest)
+                if group.forgets:
+                    show_refilling(&refilling, &group, forest)
+                else:
+                    show(&group, sentence, forest)
                 forest.best(result)
     return result
 
@@ -71,17 +78,24 @@ def totals(LaneTables program, Batch batch, LaneOutside outside=None):
     cdef Workspace space = Workspace()
     cdef Group group
     cdef Values values
-    cdef int done = 0, count, sentence, length
+    cdef int done = 0, count, sentence, length, root = program.tables.root
     cdef bint in_range = True, backwards = outside is not None
     cdef unsigned state = simd_flush_to_zero()
     begin(&group, program)
+    if program.tables.storage == WEIGHTS:
+        group.keeping = KEPT_IF_ROOM if backwards else NOTHING_KEPT
     try:
         with nogil:
             while done < batch.size and in_range:
                 count, logs[done] = fill_group(&group, batch, done, space, backwards), NAN
                 for sentence in range(count):
                     values, length = values_of(&group, sentence, False), group.sentences[sentence].length
-                    logs[done + sentence] = 0.0 - cost_of(&values, program.tables.root, 0, length) if length else NAN
+                    if not length:
+                        logs[done + sentence] = NAN
+                    elif values.storage == WEIGHTS:
+                        logs[done + sentence] = log(group.roots[sentence]) - taken_out(&values, root, 0, length)
+                    else:
+                        logs[done + sentence] = 0.0 - cost_of(&values, root, 0, length)
                 if backwards and count:
                     in_range = outside.run(&group)
                 done += max(count, 1)
@@ -90,6 +104,18 @@ def totals(LaneTables program, Batch batch, LaneOutside outside=None):
     finally:
         simd_restore(state)
     return result if in_range else None
+
+
+def remainder(LaneTables program, Batch batch, double modulus):
+    """The weight of a batch's one sentence, if all are 1, modulo a number whose square times the length is exact."""
+    cdef Workspace space = Workspace()
+    cdef Group group
+    begin(&group, program)
+    group.keeping, group.modulus = NOTHING_KEPT, modulus
+    with nogil:
+        gather(&group, batch, 0, 1, space, False)
+        fill(&group)
+    return int(group.roots[0]) % int(modulus)
 
 
 def expectations(LaneTables program, Batch batch, Probes probes, bint by_span):

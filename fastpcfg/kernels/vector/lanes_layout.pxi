@@ -3,7 +3,8 @@
 # Lane (end - 1) * count + s belongs to the spans of sentence s that end at `end`; a block is one
 # vector of lanes. The chart is [block][width][row], so a span and its right children share a lane
 # and loads are aligned. Only left children lie in other lanes: those few rows have a second copy,
-# [width][row][lane], from which a shifted vector can be loaded.
+# [row][width][lane], from which a shifted vector can be loaded. So a block needs nothing else of the
+# blocks before it, and a group that *forgets* fills them all in the same place.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint32_t
@@ -26,6 +27,15 @@ cdef enum:
     GROUP_BYTES = 72 << 20
     FEW_BLOCKS = 5
     LARGEST_SPARE = 256 << 20
+    # From this width on, the products of TILE widths share one pass over their right operands.
+    TILED_FROM = 12
+    TILE = 4
+
+cdef enum Keeping:
+    # What becomes of a block of the chart once the next is begun.
+    ALL_KEPT
+    KEPT_IF_ROOM
+    NOTHING_KEPT
 
 cdef struct Run:
     int first, stop, sharing
@@ -34,6 +44,7 @@ cdef struct Tables:
     Storage storage
     bint mirrored
     int lanes, n_rows, kept, n_leaves, n_left, n_runs, root
+    int n_wide_left, n_tiled  # the left operands of any width, and the products of two such operands
     double scale, join_cost
     size_t byte_limit
     const int* row
@@ -56,7 +67,10 @@ cdef struct Group:
     const Tables* tables
     Words sentences[LARGEST_GROUP]
     int count, length, blocks
-    double floor
+    Keeping keeping
+    bint forgets
+    double floor, modulus
+    double roots[LARGEST_GROUP]  # each sentence's weight, in a chart of weights
     double boost  # a cost taken from every word, which keeps long sentences' weights in range
     long long work
     size_t word_bytes  # from a lane to that of the next word
@@ -68,6 +82,7 @@ cdef struct Group:
     char* left
     char* chart
     char* extra
+    char* partial  # [product][width in the tile]: the sum over the splits that the tile has taken
     # For a second pass: the first one's marks, the bit of this group's first sentence in them,
     # the rows that the slab needs, and the items scored for each sentence.
     Marks marks
@@ -106,6 +121,9 @@ cdef class LaneTables:
         tables.row, tables.offset = int_pointer(schedule.row), double_pointer(schedule.offset)
         tables.n_leaves, tables.leaf_rows = len(schedule.leaf_rows), int_pointer(schedule.leaf_rows)
         tables.n_left, tables.left_rows = len(schedule.left_rows), int_pointer(schedule.left_rows)
+        is_wide = schedule.widest > 2
+        tables.n_wide_left = np.count_nonzero(is_wide[schedule.left_rows])
+        tables.n_tiled = np.count_nonzero(is_wide[schedule.product_left] & is_wide[schedule.product_right])
         tables.n_runs, tables.runs = len(schedule.runs), <Run*>int_pointer(schedule.runs)
         tables.product_row = int_pointer(schedule.product_row)
         tables.product_left = int_pointer(schedule.product_left_index)
@@ -116,7 +134,7 @@ cdef class LaneTables:
 
     def chart_bytes(self, int length):
         cdef Group group
-        group.tables = &self.tables
+        group.tables, group.forgets = &self.tables, False
         return lay_out(&group, length, 1, NULL, False)
 
 
@@ -157,10 +175,16 @@ cdef inline int widest_in(const Group* group, int block) noexcept nogil:
     return min(group.length, ((block + 1) * group.tables.lanes - 1) // group.count + 1)
 
 
-cdef inline size_t left_place(const Group* group, int width, int block, int later_words) noexcept nogil:
-    """The byte at which the first left operand lies for a block's spans that end `later_words` after it."""
+cdef inline size_t first_left_line(const Group* group, int left) noexcept nogil:
+    """A left operand has a line for each width, or if it is narrow, two."""
+    cdef int wide = min(left, group.tables.n_wide_left)
+    return <size_t>wide * group.length + 2 * (left - wide)
+
+
+cdef inline size_t left_place(const Group* group, int left, int width, int block, int later_words) noexcept nogil:
+    """The byte at which a left operand lies for a block's spans that end `later_words` after it."""
     return (
-        (width - 1) * group.tables.n_left * group.left_line + (block + 1) * VECTOR_BYTES
+        (first_left_line(group, left) + width - 1) * group.left_line + (block + 1) * VECTOR_BYTES
         - later_words * group.word_bytes
     )
 
@@ -184,16 +208,18 @@ cdef size_t lay_out(Group* group, int length, int count, char* memory, bint outs
     group.length, group.count, group.word_bytes = length, count, count * VECTOR_BYTES // tables.lanes
     group.blocks = (length * count + tables.lanes - 1) // tables.lanes
     group.left_line = (group.blocks + 1) * VECTOR_BYTES
-    group.left_bytes = group.left_line * tables.n_left * length
+    group.left_bytes = first_left_line(group, tables.n_left) * group.left_line
     group.first_step = <size_t*>carve(memory, &used, group.blocks * sizeof(size_t))
     for block in range(group.blocks):
         if memory != NULL:
             group.first_step[block] = steps
-        steps += widest_in(group, block)
+        steps += 0 if group.forgets else widest_in(group, block)
+    steps = length if group.forgets else steps
     group.shift = <double*>carve(memory, &used, count * (length + 1) * sizeof(double))
     group.cells = <const char**>carve(memory, &used, cell_of(0, length + 1) * sizeof(char*))
     group.left = carve(memory, &used, group.left_bytes)
     group.chart = carve(memory, &used, (steps * tables.kept + tables.n_rows) * VECTOR_BYTES)
+    group.partial = carve(memory, &used, <size_t>tables.n_tiled * TILE * VECTOR_BYTES)
     group.wanted = <uint32_t*>carve(memory, &used, tables.n_rows * sizeof(uint32_t))
     if outside:
         steps = <size_t>(length - 1) * tables.kept + tables.n_rows if length else 0
@@ -205,7 +231,7 @@ cdef int gather(Group* group, Batch batch, int first, int most, Workspace space,
     """Makes a group of up to `most` sentences of like length, from a batch that is sorted by length."""
     cdef int count = 1, shortest, length
     cdef size_t size
-    group.sentences[0] = batch.sentence(first)
+    group.sentences[0], group.forgets = batch.sentence(first), group.keeping == NOTHING_KEPT
     shortest = length = group.sentences[0].length
     while count < min(most, group.tables.lanes, batch.size - first):
         group.sentences[count] = batch.sentence(first + count)
@@ -220,7 +246,11 @@ cdef int gather(Group* group, Batch batch, int first, int most, Workspace space,
 
 
 cdef int settle_in(Group* group, int length, int count, Workspace space, bint outside) except -1 nogil:
+    group.forgets = group.keeping == NOTHING_KEPT
     cdef size_t size = lay_out(group, length, count, NULL, outside)
+    if size > group.tables.byte_limit and group.keeping == KEPT_IF_ROOM:
+        group.forgets = True
+        size = lay_out(group, length, count, NULL, outside)
     if size > min(space.size, group.tables.byte_limit):  # the space may have served a parser with a higher limit
         with gil:
             if size > group.tables.byte_limit:
@@ -251,10 +281,13 @@ cdef inline double word_shift(const Group* group, int sentence, int position) no
     return on_grid(least) + group.boost if least < INFINITY else 0
 
 
-cdef const char* lane_of(const Group* group, int sentence, int start, int end) noexcept nogil:
-    cdef int lanes = group.tables.lanes
+cdef inline int lane_number(const Group* group, int sentence, int start, int end) noexcept nogil:
     cdef int last = group.sentences[sentence].length - 1 - start if group.tables.mirrored else end - 1
-    cdef int lane = last * group.count + sentence
+    return last * group.count + sentence
+
+
+cdef const char* lane_of(const Group* group, int sentence, int start, int end) noexcept nogil:
+    cdef int lanes = group.tables.lanes, lane = lane_number(group, sentence, start, end)
     return slab_of(group, lane // lanes, end - start) + lane % lanes * (VECTOR_BYTES // lanes)
 
 

@@ -19,7 +19,7 @@ cdef void collect_lefts(const Group* group, Vector* gradient, int block, int wid
     cdef int left
     for left in range(tables.n_left):
         if is_live(tables.rows + tables.left_rows[left], width):
-            owed = <Vector*>(group.extra + left_place(group, width, block, 0) + left * group.left_line)
+            owed = <Vector*>(group.extra + left_place(group, left, width, block, 0))
             accumulate(gradient + tables.left_rows[left], load(owed))
 
 
@@ -71,7 +71,7 @@ cdef inline void share_run(
         if is_empty(&total):
             product += sharing
             continue
-        left, right = splits.left + tables.product_left[product] * group.left_line, splits.right
+        left, right = splits.left + tables.product_left[product] * splits.next_left, splits.right
         for one in range(sharing):
             owed[one] = scaled(load(gradient + tables.product_row[product + one]), tables.product_factor, product + one)
             row[one] = tables.product_right[product + one]

@@ -15,13 +15,12 @@ cdef extern from "<fenv.h>" nogil:
 
 # More than all that underflow can take from one sum.
 cdef double FLOOR = 1e-295
+# A sentence of over twice as many words first has its drift measured on this many.
+cdef int SAMPLED_WORDS = 100
 
 
-cdef double root_weight(const Group* group, int sentence) noexcept nogil:
-    cdef int row = group.tables.row[group.tables.root], length = group.sentences[sentence].length
-    if length == 0 or not is_live(group.tables.rows + row, length):
-        return 0
-    return (<double*>(lane_of(group, sentence, 0, length) + <size_t>row * VECTOR_BYTES))[0]
+cdef inline double root_weight(const Group* group, int sentence) noexcept nogil:
+    return group.roots[sentence] if group.sentences[sentence].length else 0
 
 
 cdef int fill_in_range(Group* group) except -1 nogil:
@@ -50,11 +49,13 @@ cdef int fill_in_range(Group* group) except -1 nogil:
 cdef double drift(const Group* group) noexcept nogil:
     """The log of the factor by which each word changes the weights, where they are still in range."""
     cdef const Tables* tables = group.tables
-    cdef int width = 1, row, step = 1 + group.length // 64
+    cdef int width = 1, row, start, step = 1 + group.length // 64
     cdef double largest, result = 0
     cdef const char* lane
     while width <= group.length:
-        lane, largest = lane_of(group, 0, 0, width), 0
+        # These spans all lie in the last block.
+        start = 0 if tables.mirrored else group.length - width
+        lane, largest = lane_of(group, 0, start, start + width), 0
         for row in range(tables.kept):
             if is_live(tables.rows + row, width):
                 largest = max(largest, (<double*>(lane + <size_t>row * VECTOR_BYTES))[0])
@@ -68,14 +69,20 @@ cdef double drift(const Group* group) noexcept nogil:
 
 cdef int fill_group(Group* group, Batch batch, int first, Workspace space, bint outside) except -1 nogil:
     """Fills the chart of the next few sentences. Returns how many, or 0 if the first is out of range."""
-    cdef double correction
+    cdef double correction, boost = 0
     gather(group, batch, first, LARGEST_GROUP, space, outside)
     if group.tables.storage != WEIGHTS:
         fill(group)
         return group.count
     if group.count > 1 and fill_in_range(group):
         return group.count
+    if group.sentences[0].length > 2 * SAMPLED_WORDS:
+        group.sentences[0].length = SAMPLED_WORDS
+        settle_in(group, SAMPLED_WORDS, 1, space, outside)
+        fill(group)
+        boost = -drift(group)
     gather(group, batch, first, 1, space, outside)
+    group.boost = boost
     for _ in range(4):
         if fill_in_range(group):
             return 1
@@ -138,6 +145,8 @@ cdef class LaneOutside(Scratch):
         feclearexcept(FE_ALL_EXCEPT)
         memset(group.extra, 0, group.left_bytes)
         for block in reversed(range(group.blocks)):
+            if group.forgets and block < group.blocks - 1:
+                fill_block(group, gradients, block)
             memset(gradients, 0, <size_t>widest_in(group, block) * tables.kept * VECTOR_BYTES)
             for width in reversed(range(1, widest_in(group, block) + 1)):
                 slab, gradient = <Weights*>slab_of(group, block, width), gradients + <size_t>(width - 1) * tables.kept

@@ -155,12 +155,39 @@ cdef class Trellis:
     cdef int show(self, ChartReader forest) except -1 nogil:
         cdef Values values
         values.storage, values.word_first = LINEAR, self.program.word_first
-        values.lookup, values.owner = look_up, <void*>self
+        values.lookup, values.least_term, values.owner = look_up, least_term, <void*>self
         return forest.attach(&values, &self.words, <long long>self.words.length * self.program.rows)
 
 
 cdef double look_up(const void* owner, int node, int start, int end) noexcept nogil:
     return span_cost(<Trellis>owner, node, start, end)
+
+
+cdef int least_term(
+    const void* owner, const int* child, const double* cost, int count, int start, int end
+) noexcept nogil:
+    return least_on_span(<Trellis>owner, child, cost, count, start, end)
+
+
+cdef inline int least_on_span(
+    Trellis trellis, const int* child, const double* cost, int count, int start, int end
+) noexcept nogil:
+    """As a loop over `span_cost`, with what depends only on the span taken out of it."""
+    cdef const int* row = trellis.program.row
+    cdef const int* widest = trellis.program.widest
+    cdef const double* offset = trellis.program.offset
+    cdef const double* line = trellis.line(end - start - 1)
+    cdef const double* ahead = trellis.line(max(end - start - 1 - AHEAD, 0))
+    cdef double value, least = INFINITY
+    cdef int term, found = 0
+    for term in range(count):
+        if end - start == 1 or widest[row[child[term]]] <= 1:
+            value = cost[term] + span_cost(trellis, child[term], start, end)
+        else:
+            simd_prefetch(ahead + row[child[term]])
+            value = cost[term] + (line[row[child[term]]] + offset[child[term]])
+        found, least = term if value < least else found, min(least, value)
+    return found
 
 
 cdef inline double span_cost(Trellis trellis, int node, int start, int end) noexcept nogil:
