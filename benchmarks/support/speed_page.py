@@ -1,39 +1,23 @@
-"""Keeps each benchmark's latest figures in figures.json, and writes docs/speed.md and its plot from them."""
+"""Writes docs/speed.md and its plot, and keeps their figures in figures.json for runs of only some."""
 
 import json
+import re
 from collections import defaultdict
-from itertools import groupby
 from pathlib import Path
 
 BENCHMARKS = Path(__file__).parents[1]
 STORE = BENCHMARKS / "figures.json"
 PAGE = BENCHMARKS.parent / "docs" / "speed.md"
 BEGIN, END = "<!-- Written by pytest benchmarks --write-docs -->\n", "<!-- End of the figures -->\n"
-# The table's parts in order, by file. A file that is not here comes last.
-TOPICS = {
-    "exact": "Exact parsing",
-    "sums": "Sums over trees",
-    "latent": "Latent models",
-    "encoders": "The English model's accuracy",
-    "scaling": "Small and large",
-    "shapes": "Other grammars",
-    "limits": "Ten times the size",
-    "features": "Each call",
-    "interfaces": "Each interface",
-    "adapters": "NLTK and spaCy",
-    "searches": "Searches",
-    "scores": "Surprisal and EM",
-    "clusters": "Clusters",
-    "dense": "Dense scores",
-    "hmm": "Hidden Markov models",
-    "training": "Trained models",
-    "tig": "Tree adjoining grammars",
-    "discriminative": "Log-linear models and rerankers",
-    "grammars": "Grammars",
-    "trees": "Trees",
-    "search": "Tree search",
-    "evalb": "Evaluation",
-    "text": "Running text",
+# The page's parts in order, each with a pattern for its measures. The rest are only printed.
+PARTS = {
+    "Treebank grammars": r"(parse_many|logprobs) on h|(parse|two threads|coarse-to-fine) on h2v2",
+    "Trained models": r"(default|bundled).* model, (parsing|training|peak)|.* of one sentence|markov: r",
+    "Beside NLTK": r"ViterbiParser.parse, |a new Viterbi|CommandTalk's|from_string, Comm|read_trees",
+    "Long input": r"parse, [\d,]+ tokens of|a million tokens, JSON, left|next_words|allowed, |RNA, 1,",
+    "Hidden Markov models": r"(forward-backward|Viterbi), 50 states",
+    "PyTorch": r"(30 nonterminals|250 nonterminals|tree CRF, 30 labels).*, 40 words",
+    "Corpora": r"search, geometric mean|splitting and|`fastpcfg evalb`|surprisal with the English",
 }
 
 
@@ -55,9 +39,12 @@ def by_measure(figures):
 def update(results, is_gone):
     """`results` maps a benchmark's id to its run, line and figures. The others keep what they had."""
     stored = json.loads(STORE.read_text("utf-8")) if STORE.exists() else {}
-    kept = [(name, result) for name, result in (stored | results).items() if not is_gone(name)]
-    ranks = {topic: rank for rank, topic in enumerate(TOPICS)}
-    kept.sort(key=lambda item: (ranks.get(_topic(item), len(ranks)), _topic(item), item[1]["line"]))
+    kept = [
+        (name, result | {"figures": figures})
+        for name, result in (stored | results).items()
+        if not is_gone(name) and (figures := list(filter(_is_shown, result["figures"])))
+    ]
+    kept.sort(key=lambda item: (item[0].split("::")[0], item[1]["line"]))
     lines = (f"{json.dumps(name)}: {json.dumps(result)}" for name, result in kept)
     STORE.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
     before, rest = PAGE.read_text("utf-8").split(BEGIN)
@@ -68,8 +55,8 @@ def update(results, is_gone):
         draw(_points(kept), PAGE.with_suffix(".svg"))
 
 
-def _topic(item):
-    return Path(item[0].split("::")[0]).stem.removeprefix("test_")
+def _is_shown(figure):
+    return "words" in figure or any(re.match(pattern, figure["measure"]) for pattern in PARTS.values())
 
 
 def _points(results):
@@ -77,12 +64,10 @@ def _points(results):
 
 
 def _table(results):
-    runs = list(dict.fromkeys(result["run"] for _, result in results))
-    lines = [f"Run {number}: {run}.\n" for number, run in enumerate(runs, 1)]
-    lines += ["| Measure | Figures | Run |", "|---|---|--:|"]
-    for topic, items in groupby(results, _topic):
-        lines.append(f'| <a name="{topic}"></a>**{TOPICS.get(topic, topic)}** | `test_{topic}.py` | |')
-        for _, result in items:
-            run = runs.index(result["run"]) + 1
-            lines += [f"| {measure} | {shown} | {run} |" for measure, shown in by_measure(result["figures"])]
+    runs = dict.fromkeys(result["run"] for _, result in results)
+    rows = by_measure(figure for _, result in results for figure in result["figures"])
+    lines = [f"Measured on {'; and on '.join(runs)}."]
+    for title, pattern in PARTS.items():
+        lines += ["", f"### {title}", "", "| Job | Figures |", "|---|---|"]
+        lines += [f"| {measure} | {shown} |" for measure, shown in rows if re.match(pattern, measure)]
     return "\n".join(lines)

@@ -181,7 +181,8 @@ cdef inline void multiply_tile(
 
 
 cdef inline void multiply_run(
-    const Group* group, Run run, Splits splits, Vector* slab, const uint32_t* wanted, int sharing, int in_tile, int width
+    const Group* group, Run run, Splits splits, Vector* slab, const uint32_t* wanted,
+    int sharing, int in_tile, int width,
 ) noexcept nogil:
     """Unless `in_tile` is -1, only the splits at either end are left to add to the tile's sums."""
     cdef const int* target = group.tables.product_row
