@@ -23,7 +23,7 @@ Row = tuple[str, Any]
 
 
 def is_named_as_table(file: str, suffixes: tuple[str, ...] = SUFFIXES) -> bool:
-    return file.lower().removesuffix(".gz").endswith(suffixes)
+    return str(file).lower().removesuffix(".gz").endswith(suffixes)
 
 
 def refuse_table(file: str, start: str) -> None:
@@ -237,7 +237,7 @@ def _next_cells(reader: Any, lines: _Lines, width: int) -> list[str] | None:
             return lines.taken[0].removesuffix("\n").split("\t")
     if fault:
         raise _TableError(
-            f"a cell opens with a double quote, and does not end with one ({fault}); "
+            "a cell opens with a double quote, and does not end with one; "
             "put the whole cell in quotes, and double those inside it"
         )
     return cells

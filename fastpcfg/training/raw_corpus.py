@@ -39,6 +39,8 @@ class RawCorpus:
     ) -> None:
         if isinstance(sentences, str | bytes):
             raise FastpcfgError("expected sentences, each a list of tokens, and not a string")
+        if isinstance(sentences, Tree):
+            raise FastpcfgError("expected a list of trees, not one Tree")
         given = [_checked(sentence, place) for place, sentence in enumerate(sentences)]
         self.size, self.weights = len(given), checked_weights(sentences, weights, len(given), "sentence")
         wanted, weight_of = self.weights.nonzero()[0].tolist(), self.weights.tolist()

@@ -236,3 +236,30 @@ def test_em_learns_the_choices_of_operators():
 def test_a_list_ends_though_one_tree_has_endless_derivations():
     with pytest.warns(UserWarning, match="differ only in hidden symbols"):
         assert len(list(Parser(gbnf('root ::= ("a"*)*')).chart(list("aa")).kbest())) == 1
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("S -> [0-9]{2,3}", "column 11: only GBNF has counts"),
+        ("S -> [0-9] '-'{2}", "only GBNF has counts"),
+        ("S -> A{2}\nA -> [0-9]", "A{2} has no rules"),
+        ("S -> [0-9] .", ". has no rules"),
+        ("S -> digts\ndigits -> [0-9]+", "digts has no rules"),
+        ('root ::= term ("+" term)*\nterm ::= "n"', "line 1: this repeats.*format='gbnf'"),
+        ("root ::= term\nterm ::= [0-9]", "line 2: this repeats"),
+        ('root ::= term+\nterm ::= "n"', "line 1: this repeats"),
+        ('root ::= "n"?', "line 1: this repeats"),
+    ],
+)
+def test_another_notation_does_not_pass_for_a_symbol_without_rules(text, message):
+    with pytest.raises(GrammarError, match=message.replace("{", r"\{")):
+        Grammar.from_string(text)
+
+
+def test_what_only_looks_like_an_operator_is_still_read():
+    grammar = Grammar.from_string('S ::= S "+" S | "(" S ")" | "a)*" | "[0-9]"  # as in (S)*')
+    assert grammar.terminals == ["+", "(", ")", "a)*", "[0-9]"]
+    assert Grammar.from_string("S ::= S + S | ( S ) | c++ | why?").terminals == ["+", "(", ")", "c++", "why?"]
+    unfinished = Grammar.from_string("S -> [0-9] {'Rest'}")
+    assert Grammar.from_string(str(unfinished)) == unfinished

@@ -101,7 +101,10 @@ def _counted(trees: Iterable[Tree], weights: Weights) -> tuple[Draft, dict[Hasha
     sizes, values = [], checked_weights(trees, weights, len(given), "tree")
     for place, (tree, weight) in enumerate(zip(given, values.tolist())):
         if not isinstance(tree, Tree):
-            raise GrammarError(f"tree {place} is a {type(tree).__name__}, and not a fastpcfg.Tree")
+            kind = f"{type(tree).__module__}.{type(tree).__name__}".removeprefix("builtins.")
+            raise GrammarError(
+                f"tree {place} is a {kind}, and not a fastpcfg.Tree; Tree.from_string reads its text"
+            )
         before = len(uses)
         if weight:
             roots[tree.label] = roots.get(tree.label, 0.0) + weight

@@ -12,6 +12,9 @@ _XML = re.compile(
     r"\s*+<(?:\?xml|!--|!DOCTYPE|(?:corpus|subcorpus|treebank|alpino_ds)[\s>](?!\s*+(?:::=|-)))"
 )
 _FEATURES = re.compile(r"^[^#'\"\n]*?\w\[ *+(?:[+-][^\W\d]|[^\W\d]\w*+ *+=)", re.MULTILINE)
+_QUOTED_OR_COMMENT = re.compile(r"""(?<![^\s(|=])(?:'[^'\n]*+'|"[^"\n]*+")|#.*""")
+_DEFINED = re.compile(r"^[ \t]*+(\S+?)[ \t]*+::=", re.MULTILINE)
+_OPERAND = re.compile(r"""(?<![^\s(|])([\w<>-]++)[*+?](?![^\s)|])|[\w"\]][\])]?[\])"][*+?]|\[\^?\w-\w""")
 _TREE = re.compile(r"^[ \t]*+(?:[^\s:]++ ?:[ \t]*+)?\(", re.MULTILINE)
 
 
@@ -39,6 +42,17 @@ def refuse_markup(text: str) -> None:
     if _XML.match(text):
         name = "Alpino XML" if "<alpino_ds" in text else "TIGER XML" if "<terminals" in text else "XML"
         raise GrammarError(f"this is {name}, not a grammar; grammars are text with a rule a line")
+
+
+def refuse_operators(text: str) -> None:
+    """For rules with `::=`, in which a class or a repeated item would pass for a name."""
+    defined, bare = set(_DEFINED.findall(text)), _QUOTED_OR_COMMENT.sub('""', text)
+    for match in _OPERAND.finditer(bare):
+        if match[1] is None or (match[1] in defined and match[0] not in defined):
+            raise GrammarError(
+                f"line {bare.count(chr(10), 0, match.start()) + 1}: this repeats an item or has a class. "
+                "GBNF needs a file named .gbnf, or format='gbnf'; other such rules need the arrow ->"
+            )
 
 
 def refuse_notation(text: str) -> None:

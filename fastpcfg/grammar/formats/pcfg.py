@@ -95,7 +95,7 @@ def _read_plain(text: str) -> Draft | None:
 def write(grammar: RuleTable, strict: bool = True) -> str:
     """If not `strict`, a label that could not be read back is shown anyway."""
     defined = set(grammar.lhs.tolist())
-    names = [_spell_symbol(name, i in defined, strict) for i, name in enumerate(grammar.symbols)]
+    names = [_spell_symbol(name, i in defined, grammar, strict) for i, name in enumerate(grammar.symbols)]
     words = [_spell_terminal(word, grammar, strict) for word in grammar.terminals]
     lines = ["%characters\n"] * grammar.reads_characters
     if not len(grammar.lhs):
@@ -120,7 +120,7 @@ def write(grammar: RuleTable, strict: bool = True) -> str:
     return "".join(lines)
 
 
-def _spell_symbol(name: Hashable, has_rules: bool, strict: bool) -> str:
+def _spell_symbol(name: Hashable, has_rules: bool, grammar: RuleTable, strict: bool) -> str:
     if (
         isinstance(name, str)
         and name.isprintable()
@@ -128,7 +128,7 @@ def _spell_symbol(name: Hashable, has_rules: bool, strict: bool) -> str:
         and name[0] != "%"
         and name[-1] != "\\"
         and name not in (*ARROWS, "-->")
-        and (has_rules or not (FOREIGN.search(name) or NUMBER.fullmatch(name)))
+        and (has_rules or not (grammar.reads_characters or FOREIGN.search(name) or NUMBER.fullmatch(name)))
     ):
         return name
     return "{" + _spell_literal(name, strict) + "}"

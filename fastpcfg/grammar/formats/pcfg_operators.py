@@ -26,6 +26,7 @@ from fastpcfg.grammar.rules import SYMBOL_KINDS, Draft, Numbering
 
 _PIECE = re.compile(rf"{CLASS}|{TOKEN.pattern}")
 _OPERATOR = re.compile(r"[()*+?]")
+_COUNT = re.compile(r"\{\d*+,?\d*+\}")
 _LONGEST_NAME = 200  # that an operator may touch
 
 
@@ -178,6 +179,8 @@ class _OperatorReader:
             raise GrammarError(
                 "a number in brackets is a weight, and comes last; a class of digits is like [0-1]"
             )
+        if self.splits_words and _COUNT.fullmatch(text) and line.text[piece.at - 1] in "])'\"":
+            raise GrammarError(f"only GBNF has counts such as {text}; here, write the item out, with ? or *")
         if self._is_class(line, piece):
             if "[" in re.sub(r"\\.", "", text[1:]):
                 raise GrammarError(r"this [ is not closed before the next; in a class, write \[")
@@ -198,7 +201,7 @@ class _OperatorReader:
         if code >= 0 and token not in self.defined and token[0] != "{":
             if not token.isprintable():
                 raise GrammarError(f"{token!r} has an invisible character, and no rules")
-            if FOREIGN.search(token):
+            if self.splits_words or FOREIGN.search(token):
                 raise GrammarError(
                     f"{token} has no rules; a word needs 'straight quotes' and a probability [brackets]"
                 )

@@ -34,6 +34,8 @@ def _is_another_notation(text: str) -> bool:
     foreign.refuse_markup(text)
     foreign.refuse_notation(text)
     layout = rule_lines.layout_of(text)
+    if layout.arrow == "::=" and not (layout.weight_first or layout.weight_last):
+        foreign.refuse_operators(text)
     if layout.arrow not in ARROWS:
         return bool(layout.arrow or layout.weight_first or layout.weight_last)
     # A mistake in the pcfg format must not turn into a word.
