@@ -103,7 +103,9 @@ class Engine(MemoryLimited):
         """Whether this is a model of a treebank in which each word has a tag of its own."""
         if self.word_classes is None:
             return False
-        return all(self.labels[tag] is not None for tag in np.unique(self.network.rules.tag).tolist())
+        # Binarizing makes up a tag, past the labels, for a word that stands in a longer rule.
+        tags = np.unique(self.network.rules.tag).tolist()
+        return all(tag < len(self.labels) and self.labels[tag] is not None for tag in tags)
 
     @property
     def derives_empty(self) -> bool:
