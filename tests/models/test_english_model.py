@@ -38,7 +38,22 @@ def test_brackets_and_quotes_given_as_tokens(parser):
     tokens = ["He", "said", "“", "no", "”", "(", "twice", ")", "."]
     tags = dict(parser.parse(tokens).tree.pos())
     assert (tags["("], tags[")"]) == ("-LRB-", "-RRB-")
-    assert {tags["“"], tags["”"]} <= {"``", "''", '"'}
+    assert (tags["“"], tags["”"]) == ("``", "''")
+
+
+def test_it_keeps_penns_conventions(parser):
+    text = "The World Health Organization (WHO) issued a warning in 2005; nobody “cared”."
+    (parse,) = parser.parse_text(text)
+    tags = [tag for _, tag in parse.tree.pos()]
+    assert ("NP", 0, 7) in parse.tree.spans()
+    assert [tags[at] for at in (11, 12, 14, 16)] == ["CD", ":", "``", "''"]
+
+
+def test_without_the_encoder_it_is_its_latent_model(parser):
+    words = ["Dogs", "chase", "cats", "in", "parks", "."]
+    fast, base = fastpcfg.load(k=1), fastpcfg.Parser(parser.model.base)
+    assert fast.parse(words) == base.parse(words) != parser.parse(words) == fastpcfg.load(k=5).parse(words)
+    assert parser.logprobs([words]) == base.logprobs([words])
 
 
 def test_crossing_spans_share_their_probability():
@@ -69,6 +84,6 @@ def test_crossing_spans_share_their_probability():
 
 def test_a_sentence_in_pieces_has_their_summed_score():
     words = ["I", "saw", "the", "man", "with", "the", "telescope", "in", "the", "park", ",", "and"] * 75
-    parse, halves = fastpcfg.load().parse(words), fastpcfg.load(k=1).parse_many([words[:455], words[455:]])
+    parse, halves = fastpcfg.load().parse(words), fastpcfg.load().parse_many([words[:455], words[455:]])
     assert parse.in_pieces and parse.tree.leaves() == words
     assert parse.logprob < -1 and parse.logprob == pytest.approx(sum(half.logprob for half in halves))

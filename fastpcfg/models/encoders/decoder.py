@@ -20,7 +20,7 @@ from fastpcfg.parsing.sentence import Label, Sentence, likeliest
 
 # A tree's weight is the product of its brackets' odds, its tags' probabilities and its probability under
 # the latent grammar to this power.
-LATENT_POWER = 0.3
+LATENT_POWER = 0.2
 # Added to each bracket's log odds, since those that pruning leaves are likelier than the rest.
 BRACKET_BONUS = 0.5
 # The encoder says only whether a span has a label. These are the log odds that it has it once more.

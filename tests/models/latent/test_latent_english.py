@@ -31,7 +31,7 @@ def test_odd_text_gets_whole_trees():
 def test_accuracy_on_held_out_text(data):
     gold = read_treebank(data / "masc" / "dev.mrg")
     parses = fastpcfg.load().parse_many([tree.leaves() for tree in gold])
-    assert evaluate(gold, [parse.tree for parse in parses]).f1 > 86
+    assert evaluate(gold, [parse.tree for parse in parses]).f1 > 89
 
 
 def test_every_instruction_set_gives_the_same_parses(run):
