@@ -34,7 +34,7 @@ def test_two_threads(masc, in_turns, report, name):
 
 
 def test_peak_memory(masc, benchmark, report):
-    arguments = "parse", masc.folder / "test40.sents", "--tokenized", "-m", masc.rules("h2v2")
+    arguments = "parse", masc.folder / "test40.sents", "--tokenized", "-m", masc.rules("h2v2"), "--threads", 1
     report("`fastpcfg parse` on h2v2, peak memory", benchmark.pedantic(command, arguments).megabytes, "MB")
 
 
