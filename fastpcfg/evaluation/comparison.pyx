@@ -6,7 +6,7 @@ from fastpcfg.trees.tree import END
 
 from fastpcfg.evaluation.matcher cimport Bracket, Brackets, BracketMatcher
 from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
-from fastpcfg.trees.tree cimport Tree, walk
+from fastpcfg.trees.tree cimport Tree, children_of, walk
 
 cdef object end = END
 
@@ -18,7 +18,7 @@ def tagged_words(Tree tree not None):
     for item in walk(tree):
         if item is not end and type(item) is not Tree:
             words.append(item)
-            is_tagged = type(previous) is Tree and len((<Tree>previous).children) == 1
+            is_tagged = type(previous) is Tree and len(children_of(<Tree>previous)) == 1
             tags.append((<Tree>previous).label if is_tagged else None)
         previous = item
     return words, tags
@@ -103,7 +103,7 @@ cdef class Comparison(Scratch):
                 continue
             if type(item) is Tree:
                 node = <Tree>item
-                if not self.has_tags or len(node.children) != 1 or type(node.children[0]) is Tree:
+                if not self.has_tags or len(children_of(node)) != 1 or type(children_of(node)[0]) is Tree:
                     found[count] = Bracket(position, innermost, self.number_of(node.label), False, False)
                     innermost = count
                     count += 1

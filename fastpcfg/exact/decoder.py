@@ -1,9 +1,10 @@
 """Parsing with one grammar, by any of its searches."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
@@ -34,15 +35,14 @@ class GrammarDecoder(Decoder):
         self.best_trees = options.search(self.engine)
 
     def best(self, sentences: Sequence[Sentence]) -> list[Parse]:
-        plain = by_length(
-            sentences, lambda each: 0 < len(each.tokens) <= limits.SENTENCE_TOKENS and each.is_plain()
-        )
-        parses = {}
-        if plain:
-            found = self.best_trees(self.engine.lexicon.batch([sentences[index] for index in plain]))
-            for index, derivation in zip(plain, found):
-                parses[index] = self.readout.parse(sentences[index], derivation)
-        return [parses.get(index) or self._best_alone(each) for index, each in enumerate(sentences)]
+        parses: list[Any] = [None] * len(sentences)
+        if plain := plain_by_length(sentences, limits.SENTENCE_TOKENS):
+            chosen, read = [sentences[at] for at in plain], self.readout.parse
+            for at, sentence, found in zip(plain, chosen, self.best_trees(self.engine.lexicon.batch(chosen))):
+                parses[at] = read(sentence, found)
+        if len(plain) == len(sentences):
+            return parses
+        return [parse or self._best_alone(sentence) for parse, sentence in zip(parses, sentences)]
 
     def _best_alone(self, sentence: Sentence) -> Parse:
         engine, encoded = self.engine, None
@@ -71,7 +71,7 @@ class GrammarDecoder(Decoder):
 
     def logprobs(self, sentences: Sequence[Sentence]) -> list[float]:
         totals = np.full(len(sentences), np.nan)
-        if plain := by_length(sentences, lambda sentence: bool(sentence.tokens) and sentence.is_plain()):
+        if plain := plain_by_length(sentences, math.inf):
             totals[plain] = self.engine.sums.totals(
                 self.engine.lexicon.batch([sentences[at] for at in plain])
             )
@@ -86,9 +86,9 @@ class GrammarDecoder(Decoder):
         return self.engine.viterbi.recognize(self.engine.lexicon.batch([sentence]))[0]
 
 
-def by_length(sentences: Sequence[Sentence], wanted: Callable[[Sentence], bool]) -> list[int]:
-    """The places of the wanted sentences, shortest first, as kernels take them."""
-    lengths = [len(sentence.tokens) for sentence in sentences]
-    return sorted(
-        [index for index, sentence in enumerate(sentences) if wanted(sentence)], key=lengths.__getitem__
-    )
+def plain_by_length(sentences: Sequence[Sentence], longest: float) -> list[int]:
+    """The places of the sentences of plain words, shortest first, as kernels take them."""
+    lengths = [len(sentence.tokens) if sentence.is_plain() else 0 for sentence in sentences]
+    places = [at for at, length in enumerate(lengths) if 0 < length <= longest]
+    places.sort(key=lengths.__getitem__)
+    return places

@@ -56,7 +56,7 @@ def _subtree(
         word = next((e.token for e in encoded.entries if e.end == end), sentence.tokens[start])
         return Tree("X", [word]) if engine.tags_every_word else word
     found = chart.subtree(symbol, start, end)[0]
-    return from_codes(memoryview(found.codes).cast("i"), engine.labels, encoded.words(found.entries))
+    return from_codes(found.codes, engine.labels, encoded.words(found.entries))
 
 
 def _pieces(engine: Engine, chart: ChartReader) -> list[tuple[int, int, int]]:

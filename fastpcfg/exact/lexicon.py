@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate, chain, repeat
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,10 @@ from fastpcfg.kernels import inputs
 from fastpcfg.kernels.graphs import group
 from fastpcfg.parsing.sentence import Label, Lattice, Sentence, Token, Word, likeliest
 from fastpcfg.parsing.spans import crossing
+from fastpcfg.parsing.token_lists import joined
 from fastpcfg.parsing.word_classes import WordClasses
+
+_BRACKETS = attrgetter("brackets")
 
 
 class Entry(NamedTuple):
@@ -63,7 +67,7 @@ class Lexicon:
         self.table = inputs.LeafTable(self.first, network.leaf.take(self.tag), self.cost)
 
     def terminals(self, tokens: Sequence[Token]) -> Iterable[int]:
-        if self.word_classes:
+        if self.word_classes is not None:
             return self.word_classes.terminal_ids(tokens)
         grammar = self.network.grammar
         names = grammar.lexer.terminals(tokens) if grammar.lexer else tokens
@@ -73,12 +77,15 @@ class Lexicon:
 
     def batch(self, sentences: Sequence[Sentence]) -> inputs.Batch:
         """Sentences of plain words, perhaps with brackets, over the grammar's own table."""
-        starts = [0, *accumulate([len(sentence.tokens) for sentence in sentences])]
-        terminals = chain.from_iterable([self.terminals(sentence.tokens) for sentence in sentences])
+        rows, grammar = [sentence.tokens for sentence in sentences], self.network.grammar
+        if self.word_classes or grammar.lexer or self.alphabet is not None:
+            words, starts = joined(list(map(list, map(self.terminals, rows))))
+        else:
+            words, starts = joined(rows, grammar.token_ids, self.unknown)
         crossed = None
-        if any(sentence.brackets for sentence in sentences):
+        if any(map(_BRACKETS, sentences)):
             crossed = [crossing(sentence.brackets, range(len(sentence.tokens) + 1)) for sentence in sentences]
-        return inputs.Batch(self.table, np.fromiter(terminals, np.int32, starts[-1]), ints(starts), crossed)
+        return inputs.Batch(self.table, words, starts, crossed)
 
     def encode(self, sentence: Sentence) -> Encoded:
         """Any sentence, but for its required and forbidden spans."""

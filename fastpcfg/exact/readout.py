@@ -31,10 +31,10 @@ class Readout:
         tokens = encoded.words(found.entries) if encoded else sentence.tokens
         parse = self.read(finder or self.engine, found, tokens)
         classes = self.engine.word_classes
-        return parse.add_when_read(classes.spelling_logprob, sentence.tokens) if classes else parse
+        return parse if classes is None else parse.add_when_read(classes.spelling_logprob, sentence.tokens)
 
     def read(self, finder: Engine, found: Derivation, tokens: Sequence[Token]) -> Parse:
-        tree = from_codes(memoryview(found.codes).cast("i"), finder.labels, tokens)
+        tree = from_codes(found.codes, finder.labels, tokens)
         return self.restore(Parse(tokens, tree, found.logprob, None, found.items))
 
     def failure(self, sentence: Sentence, items: int) -> Parse:

@@ -5,19 +5,17 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.float cimport DBL_MIN
 
 from fastpcfg.kernels.inputs cimport double_pointer, int_pointer
-from fastpcfg.trees.tree cimport Tree, walk
+from fastpcfg.trees.tree cimport Tree, flat
 
 import nltk
 
 from fastpcfg.nltk.faint import faint_node
-from fastpcfg.trees.tree import END
 
 cdef extern from "Python.h":
     object PyType_GenericAlloc(type, Py_ssize_t)
     int PyObject_GenericSetDict(object, object, void*) except -1
     int PyList_Append(object, object) except -1
 
-cdef object end = END
 cdef type PlainNode = nltk.Tree, ProbabilisticNode = nltk.ProbabilisticTree
 cdef dict plain_fields = dict(vars(PlainNode(None, [])))
 cdef dict probabilistic_fields = dict(vars(ProbabilisticNode(None, [])))
@@ -48,40 +46,42 @@ cdef class Converter:
             self.weights[sides] = weights[rule]
 
     def __call__(self, Tree tree not None):
-        cdef list items = walk(tree)
-        cdef double* scratch = <double*>PyMem_Malloc(len(items) * (sizeof(double) + sizeof(int)))
+        shape, values = flat(tree)
+        cdef double* scratch = <double*>PyMem_Malloc(len(values) * (sizeof(double) + sizeof(int)))
         if scratch == NULL:
             raise MemoryError()
         try:
-            return self.convert(items, scratch, <int*>(scratch + len(items)))
+            return self.convert(shape, values, scratch, <int*>(scratch + len(values)))
         finally:
             PyMem_Free(scratch)
 
-    cdef object convert(self, list items, double* probabilities, int* numbers):
+    cdef object convert(self, str shape, tuple values, double* probabilities, int* numbers):
         """The two arrays are a stack of each open node, followed by its children so far."""
         cdef bint weighs = self.weights is not None
         cdef list above = [], top = []
         cdef dict fields = None
-        cdef Py_ssize_t size = 0, count
+        cdef Py_ssize_t size = 0, used = 0, count
+        cdef Py_UCS4 step
         node = top
-        for item in items:
-            if item is end:
+        for step in shape:
+            if step == ")":
                 item, count = node, len(node)
                 size -= count
                 if weighs:
                     item = self.weighed(node, fields, count, probabilities + size - 1, numbers + size - 1)
                 fields, node = above.pop(), above.pop()
-            elif type(item) is Tree:
+            elif step == "(":
                 above.append(node)
                 above.append(fields)
                 node = PyType_GenericAlloc(ProbabilisticNode if weighs else PlainNode, 0)
                 fields = (probabilistic_fields if weighs else plain_fields).copy()
-                fields["_label"] = (<Tree>item).label
+                fields["_label"] = values[used]
                 PyObject_GenericSetDict(node, fields, NULL)
-                numbers[size] = self.symbol_ids[(<Tree>item).label] if weighs else 0
-                size += 1
+                numbers[size] = self.symbol_ids[values[used]] if weighs else 0
+                size, used = size + 1, used + 1
                 continue
             else:
+                item, used = values[used], used + 1
                 numbers[size], probabilities[size] = ~<int>self.terminal_ids[item] if weighs else 0, 1
                 size += 1
             PyList_Append(node, item)

@@ -10,10 +10,13 @@ from fastpcfg.parsing.model import Model
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.parsing.sentence import Given, Lattice, Sentence, checked
 from fastpcfg.parsing.spans import crossing_pair
+from fastpcfg.parsing.token_lists import are_strings
 
 Result = TypeVar("Result")
 
 BATCH_TOKENS = 16_384
+# Batches shrink no further than this, since kernels parse sentences side by side.
+LAST_BATCH = 24
 
 EMPTY = "the sentence is empty"
 
@@ -49,40 +52,53 @@ def refusal(model: Model, sentence: Sentence) -> FastpcfgError | None:
     return None
 
 
+def admitted(model: Model, given: Given | FastpcfgError) -> Sentence | Parse:
+    """The sentence, checked, or else a failed Parse. A reader gives an error for a bad line."""
+    if type(given) is list and 0 < len(given) <= model.max_tokens and are_strings(given):
+        return Sentence(given.copy())
+    if isinstance(given, FastpcfgError):
+        return Parse.failed([], given)
+    try:
+        sentence = checked(given)
+        fault = refusal(model, sentence)
+    except FastpcfgError as malformed:
+        return Parse.failed([], malformed)
+    return Parse.failed(sentence.tokens, fault) if fault else sentence
+
+
 def batches(
     model: Model,
     sentences: Iterable[Given | FastpcfgError],
     threads: int = 1,
     most: int = Decoder.batch_sentences,
 ) -> Iterator[list[Sentence | Parse]]:
-    """Checked sentences, and a failed Parse in the place of each that is refused.
-
-    A stream's batches start small, so that the first answer needs only the first sentence, and stay a
-    small part of what has come, so that threads end together.
-    """
+    """Checked sentences, and a failed Parse in the place of each that is refused."""
     if isinstance(sentences, str | bytes):
         raise FastpcfgError("expected sentences, not a string: use parse_text for running text")
-    parts, seen = 1 if threads == 1 else 4 * threads, 0
-    size = min(most, 1 + len(sentences) // parts) if isinstance(sentences, Sequence) else 1
+    total = len(sentences) if isinstance(sentences, Sequence) else None
     batch: list[Sentence | Parse] = []
-    tokens = 0
+    tokens, seen, size = 0, 0, min(most, _batch_size(0, total, threads))
     for given in sentences:
-        try:
-            if isinstance(given, FastpcfgError):  # what a reader gives for a line that it cannot take
-                raise given
-            sentence = checked(given)
-            fault = refusal(model, sentence)
-            batch.append(Parse.failed(sentence.tokens, fault) if fault else sentence)
-        except FastpcfgError as malformed:
-            batch.append(Parse.failed([], malformed))
-        tokens += len(batch[-1].tokens)
+        batch.append(sentence := admitted(model, given))
+        tokens += len(sentence.tokens)
         if len(batch) >= size or tokens >= BATCH_TOKENS:
             yield batch
             batch, tokens, seen = [], 0, seen + len(batch)
-            if not isinstance(sentences, Sequence):
-                size = min(1 + seen // parts, most)
+            size = min(most, _batch_size(seen, total, threads))
     if batch:
         yield batch
+
+
+def _batch_size(seen: int, total: int | None, threads: int) -> int:
+    """So that threads end together, a list's batches shrink, and a stream's stay small beside all so far.
+
+    A stream's first answer needs only its first sentence.
+    """
+    if total is None:
+        return 1 + seen // (1 if threads == 1 else 4 * threads)
+    if threads == 1:
+        return total
+    return max((total - seen) // (2 * threads), min(1 + total // (4 * threads), LAST_BATCH))
 
 
 def run_batch(

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from fastpcfg import limits
 from fastpcfg.errors import FastpcfgError, LimitError
+from fastpcfg.parsing.token_lists import are_strings, has_alternatives
 
 # A trained model's words and labels are strings, and a grammar's any hashable values.
 Word = Hashable
@@ -46,7 +47,7 @@ class Sentence:
             or self.forbid
             or self.brackets
             or type(self.tokens) is Lattice
-            or dict in map(type, self.tokens)
+            or has_alternatives(self.tokens)
         )
 
 
@@ -122,7 +123,7 @@ Given = Iterable[Token] | Sentence
 
 def likeliest(tokens: Sequence[Token]) -> Sequence[Token]:
     """With its heaviest word in the place of each dict of alternatives. Without any, `tokens` itself."""
-    if dict not in map(type, tokens):
+    if not has_alternatives(tokens):
         return tokens
     return [max(token, key=token.__getitem__) if type(token) is dict else token for token in tokens]
 
@@ -154,6 +155,8 @@ def _checked_tokens(tokens: Any, noun: str = "token") -> Sequence[Token]:
             raise FastpcfgError(f"expected a list of {noun}s, not {type(tokens).__name__}")
     # A copy, since the caller may reuse the list while the sentence waits in a batch.
     tokens = list(tokens)
+    if are_strings(tokens):
+        return tokens
     try:
         hash(tuple(tokens))
     except TypeError:

@@ -42,7 +42,7 @@ cdef class HeadedTree(Scratch):
                 number, top = top, self.nodes[top].parent
                 self.close(number)
             elif type(item) is Tree:
-                top = self.open((<Tree>item).label, top, len((<Tree>item).children) == 1)
+                top = self.open((<Tree>item).label, top, len(children_of(<Tree>item)) == 1)
             elif self.nodes[top].head_child == 0:
                 self.add_word(item, top)
             else:

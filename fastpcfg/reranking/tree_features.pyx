@@ -12,7 +12,7 @@ from fastpcfg.kernels.interrupt cimport tick
 from fastpcfg.kernels.item_table cimport clear_items
 from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
 from fastpcfg.reranking.feature_table cimport Feature, FeatureTable, find, key_of, mix
-from fastpcfg.trees.tree cimport Tree, walk
+from fastpcfg.trees.tree cimport Tree, children_of, walk
 
 import numpy as np
 

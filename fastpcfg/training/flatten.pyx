@@ -4,7 +4,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t
 
 from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve
-from fastpcfg.trees.tree cimport Tree
+from fastpcfg.trees.tree cimport Tree, children_of
 
 from fastpcfg.errors import TreeError
 
@@ -44,7 +44,7 @@ def flatten(trees, bint any_shape):
             raise TreeError(f"training needs Tree objects, and item {index} is a {type(node).__name__}")
         while True:
             if isinstance(node, Tree):
-                children, label = (<Tree>node).children, number(labels, (<Tree>node).label)
+                children, label = children_of(<Tree>node), number(labels, (<Tree>node).label)
             elif any_shape:
                 children, label = (node,), -1
             else:

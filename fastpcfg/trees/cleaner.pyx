@@ -7,7 +7,7 @@ cimport cython
 from fastpcfg.trees.scanner import ROOT_LABELS
 from fastpcfg.trees.tree import END
 
-from fastpcfg.trees.tree cimport Builder, Tree, new_tree, walk
+from fastpcfg.trees.tree cimport Builder, Tree, children_of, new_tree, walk
 
 cdef object end = END
 
@@ -57,7 +57,7 @@ cdef object plain_label(object label, bint is_tag, bint keep_functions):
 
 
 cdef inline bint is_preterminal(Tree node) noexcept:
-    return len(node.children) == 1 and type(node.children[0]) is not Tree
+    return len(children_of(node)) == 1 and type(children_of(node)[0]) is not Tree
 
 
 cdef str without_lemma(str word):
@@ -67,26 +67,27 @@ cdef str without_lemma(str word):
 
 
 cdef bint looks_like_lemma(Tree pair) except -1:
-    word, lemma = pair.children
+    word, lemma = children_of(pair)
     return word[:4].casefold() == lemma[:4].casefold() or EAGLES_TAG.fullmatch(str(pair.label)) is not None
 
 
 cdef Py_ssize_t leading_words(Tree node) noexcept:
     cdef Py_ssize_t count = 0
-    while count < len(node.children) and type(node.children[count]) is not Tree:
+    while count < len(children_of(node)) and type(children_of(node)[count]) is not Tree:
         count += 1
     return count
 
 
 cdef bint has_word_notes(Tree node, Py_ssize_t words) except -1:
-    for child in node.children[words:]:
+    for child in children_of(node)[words:]:
         if type(child) is not Tree or child.label not in WORD_NOTES:
             return False
-    return 0 < words < len(node.children)
+    return 0 < words < len(children_of(node))
 
 
 cdef bint is_pair(Tree node) noexcept:
-    return len(node.children) == 2 and type(node.children[0]) is str and type(node.children[1]) is str
+    cdef tuple children = children_of(node)
+    return len(children) == 2 and type(children[0]) is str and type(children[1]) is str
 
 
 cdef bint is_sentence(object child) except -1:
@@ -96,7 +97,7 @@ cdef bint is_sentence(object child) except -1:
 cdef bint is_metadata(Tree node) except -1:
     """META is also a phrase of real words, in OntoNotes, Keyaki and the Penn historical corpora."""
     if node.label == "META":
-        return any([type(child) is Tree and child.label == "ID-CORPUS" for child in node.children])
+        return any([type(child) is Tree and child.label == "ID-CORPUS" for child in children_of(node)])
     return node.label == "METADATA"
 
 
@@ -147,7 +148,7 @@ cdef class Cleaner:
         cdef Tree top = builder.finish()
         if top is None or top.label != "":
             return top
-        return top.children[0] if len(top.children) == 1 and not is_preterminal(top) else under_root(top)
+        return children_of(top)[0] if len(children_of(top)) == 1 and not is_preterminal(top) else under_root(top)
 
     cdef Tree rebuild(self, Tree tree, bint relabel):
         cdef Builder builder = Builder.__new__(Builder)
@@ -169,17 +170,17 @@ cdef class Cleaner:
             else:
                 node, skipped_depth = <Tree>item, 1
                 count = leading_words(node)
-                if not node.children:
+                if not children_of(node):
                     self.add_hollow(builder, node.label)
                 elif is_metadata(node) or (count > 1 and node.label in ("-NONE-", "CODE")):
                     pass
                 elif is_preterminal(node) or (paired and is_pair(node)):
-                    word = node.children[0]
+                    word = children_of(node)[0]
                     if not is_empty_element(node.label, word, historical or (paired and count == 1)):
                         word = without_lemma(word) if lemmas and type(word) is str else word
                         self.add_word(builder, node.label, word, relabel)
                 elif count and has_word_notes(node, count):
-                    for word in node.children[:count]:
+                    for word in children_of(node)[:count]:
                         self.add_word(builder, node.label, word, relabel)
                 else:
                     label = plain_label(node.label, False, self.keep_functions) if relabel else node.label
@@ -187,7 +188,7 @@ cdef class Cleaner:
                     skipped_depth = 0
         builder.close(False)
         node = builder.finish()
-        return node.children[0] if node is not None and len(node.children) == 1 else node
+        return children_of(node)[0] if node is not None and len(children_of(node)) == 1 else node
 
     cdef int add_word(self, Builder builder, object tag, object word, bint relabel) except -1:
         plain = plain_label(tag, True, False)
@@ -209,19 +210,19 @@ cdef class Cleaner:
 
     cdef Tree without_header(self, Tree top):
         """Without the ID and META nodes that stand beside the sentence."""
-        if len(top.children) < 2 or top.label not in ROOT_LABELS:
+        if len(children_of(top)) < 2 or top.label not in ROOT_LABELS:
             return top
-        cdef bint beside = any([is_sentence(child) for child in top.children])
+        cdef bint beside = any([is_sentence(child) for child in children_of(top)])
         kept = [
             child
-            for child in top.children
+            for child in children_of(top)
             if not (type(child) is Tree and child.label == "ID" and is_preterminal(child))
         ]
-        cdef bint has_id = 0 < len(kept) < len(top.children) and (beside or top.label == "")
+        cdef bint has_id = 0 < len(kept) < len(children_of(top)) and (beside or top.label == "")
         if not has_id and top.label != "":
             return top
         self.historical |= has_id
-        kept = kept if has_id else list(top.children)
+        kept = kept if has_id else list(children_of(top))
         if beside:
             kept = [child for child in kept if type(child) is not Tree or child.label != "META"]
         return new_tree(top.label, tuple(kept))
@@ -229,9 +230,9 @@ cdef class Cleaner:
     cdef bint has_lemmas(self, list items) except -1:
         for node in items:
             if type(node) is Tree and is_preterminal(node) and node.label not in ("-NONE-", "CODE"):
-                if not is_empty_element(node.label, node.children[0], True):
+                if not is_empty_element(node.label, children_of(node)[0], True):
                     self.words += 1
-                    self.hyphenated += "-" in str(node.children[0])
+                    self.hyphenated += "-" in str(children_of(node)[0])
         return 2 * self.hyphenated > self.words
 
     cdef bint has_pairs(self, list items) except -1:
@@ -241,7 +242,7 @@ cdef class Cleaner:
                 if is_pair(node):
                     self.pairs += 1
                     self.alike_pairs += looks_like_lemma(node)
-                self.tags += node.children[0] != "*0*"
+                self.tags += children_of(node)[0] != "*0*"
         return 2 * self.pairs > self.tags and 2 * self.alike_pairs >= self.pairs
 
 
@@ -258,11 +259,11 @@ cdef bint is_empty_element(object label, object word, bint untagged) except -1:
 cpdef Tree under_root(Tree top):
     if top.label not in ROOT_LABELS or (is_preterminal(top) and top.label not in ("", "ROOT")):
         return new_tree("ROOT", (top,))
-    while len(top.children) == 1 and type(top.children[0]) is Tree:
-        if top.children[0].label not in ("", "ROOT", "TOP") or is_preterminal(top.children[0]):
+    while len(children_of(top)) == 1 and type(children_of(top)[0]) is Tree:
+        if children_of(top)[0].label not in ("", "ROOT", "TOP") or is_preterminal(children_of(top)[0]):
             break
-        top = top.children[0]
-    return new_tree("ROOT", top.children)
+        top = children_of(top)[0]
+    return new_tree("ROOT", children_of(top))
 
 
 def count_words(Tree tree not None):
@@ -285,8 +286,8 @@ def training_flaw(Tree tree not None, bint mixed=False):
         node = <Tree>item
         if node.label == "":
             return "a bracket inside this tree has no label"
-        if not mixed and (node is tree or len(node.children) > 1):
-            for child in node.children:
+        if not mixed and (node is tree or len(children_of(node)) > 1):
+            for child in children_of(node):
                 if type(child) is not Tree:
                     return f"the word {child!r} under {node.label} has no tag of its own"
     return None

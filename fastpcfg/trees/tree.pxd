@@ -7,7 +7,9 @@ from fastpcfg.trees.scanner cimport Sink
 @cython.final
 cdef class Tree:
     cdef readonly object label
-    cdef readonly tuple children
+    # The children. But while there is a `shape`, no node below has been made, and these are as `flat` gives them.
+    cdef tuple parts
+    cdef str shape
     cdef Py_hash_t known_hash
 
 
@@ -32,5 +34,12 @@ cdef class Builder(Sink):
 
 
 cdef Tree new_tree(object label, tuple children)
-cdef Tree build(const int* codes, Py_ssize_t count, list labels, object tokens)
+cdef int unfold(Tree tree) except -1
 cpdef list walk(Tree tree)
+cdef tuple flat(Tree tree)
+
+
+cdef inline tuple children_of(Tree tree):
+    if tree.shape is not None:
+        unfold(tree)
+    return tree.parts

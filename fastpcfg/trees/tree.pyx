@@ -1,9 +1,14 @@
-"""The tree type. Nothing here recurses, so depth is limited only by memory."""
+"""The tree type. Nothing here recurses, so depth is limited only by memory.
+
+A parser's tree is flat until someone looks below its root, since most are only printed or pickled.
+"""
 
 cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBuffer_Release, PyObject_GetBuffer
-from cpython.mem cimport PyMem_Free, PyMem_Realloc
+from cpython.list cimport PyList_GET_ITEM
+from cpython.mem cimport PyMem_Free, PyMem_Malloc, PyMem_Realloc
 from cpython.ref cimport Py_INCREF, Py_XDECREF, PyObject
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE, PyTuple_New
 from cpython.unicode cimport (
     Py_UNICODE_ISSPACE,
@@ -12,9 +17,10 @@ from cpython.unicode cimport (
     PyUnicode_FromKindAndData,
     PyUnicode_GET_LENGTH,
     PyUnicode_KIND,
+    PyUnicode_New,
     PyUnicode_READ,
 )
-from libc.string cimport strcmp
+from libc.string cimport memcpy, strcmp
 
 from fastpcfg.kernels.codes cimport CLOSE_CODE, LEAF_CODE
 
@@ -49,14 +55,20 @@ cdef inline int push(Stack* stack, PyObject* item, Py_ssize_t position) except -
     return 0
 
 
+cdef inline int enter(Stack* path, PyObject* node) except -1:
+    if (<Tree>node).shape is not None:
+        unfold(<Tree>node)
+    return push(path, node, 0)
+
+
 cdef inline PyObject* advance(Stack* path) noexcept:
     """The next child of the innermost open node, or NULL if that node has just ended."""
     cdef Frame* frame = &path.frames[path.size - 1]
-    if frame.position == PyTuple_GET_SIZE((<Tree>frame.item).children):
+    if frame.position == PyTuple_GET_SIZE((<Tree>frame.item).parts):
         path.size -= 1
         return NULL
     frame.position += 1
-    return PyTuple_GET_ITEM((<Tree>frame.item).children, frame.position - 1)
+    return PyTuple_GET_ITEM((<Tree>frame.item).parts, frame.position - 1)
 
 
 # An immutable node cannot be in a cycle of nodes, so the collector need not visit millions of them.
@@ -67,15 +79,19 @@ cdef class Tree:
     """An immutable node: a hashable label, and a tuple of children that are trees or leaves."""
 
     def __cinit__(self):
-        self.children = ()
+        self.parts = ()
 
     def __init__(self, label, children=()):
         if isinstance(children, str):
             raise TypeError(f"children must be a sequence of trees and words, such as [{children!r}]")
-        if self.label is not None or self.children:
+        if self.label is not None or self.parts:
             raise TypeError("a tree cannot be changed")
         self.label = label
-        self.children = tuple(children)
+        self.parts = tuple(children)
+
+    @property
+    def children(self):
+        return children_of(self)
 
     @staticmethod
     def from_string(text):
@@ -84,6 +100,8 @@ cdef class Tree:
 
     def leaves(self):
         """The words, in order."""
+        if self.shape is not None:
+            return flat_leaves(self.shape, self.parts)
         return [item for item in walk(self) if item is not end and type(item) is not Tree]
 
     def pos(self):
@@ -136,24 +154,26 @@ cdef class Tree:
         return self.svg()
 
     def __str__(self):
-        return bracketed(self)
+        return bracketed(self) if self.shape is None else flat_bracketed(self.shape, self.parts)
 
     def __repr__(self):
-        return f"Tree.from_string({bracketed(self)!r})"
+        return f"Tree.from_string({str(self)!r})"
 
     def __eq__(self, other):
         if type(other) is not Tree:
             return NotImplemented
         cdef list pending = [self, other]
         cdef Tree mine, theirs
+        cdef tuple lefts, rights
         while pending:
             theirs, mine = pending.pop(), pending.pop()
             if mine is theirs:
                 continue
-            if len(mine.children) != len(theirs.children) or mine.label != theirs.label:
+            lefts, rights = children_of(mine), children_of(theirs)
+            if len(lefts) != len(rights) or mine.label != theirs.label:
                 return False
-            for index in range(len(mine.children)):
-                left, right = mine.children[index], theirs.children[index]
+            for index in range(len(lefts)):
+                left, right = lefts[index], rights[index]
                 if type(left) is Tree and type(right) is Tree:
                     pending.append(left)
                     pending.append(right)
@@ -165,37 +185,85 @@ cdef class Tree:
         cdef list unhashed = [] if self.known_hash else [self]
         cdef Tree node
         for node in unhashed:
-            for child in node.children:
+            for child in children_of(node):
                 if type(child) is Tree and not (<Tree>child).known_hash:
                     unhashed.append(child)
         for node in reversed(unhashed):
-            node.known_hash = hash((node.label, node.children)) or 1
+            node.known_hash = hash((node.label, node.parts)) or 1
         return self.known_hash
 
     def __reduce__(self):
-        cdef list items = walk(self)
-        shape = "".join([")" if item is end else "(" if type(item) is Tree else "." for item in items])
-        values = [(<Tree>item).label if type(item) is Tree else item for item in items if item is not end]
-        return _unpickle, (shape, values)
+        return _unpickle, flat(self)
 
 
-def _unpickle(str shape, list values):
-    cdef Builder builder = Builder.__new__(Builder)
-    remaining = iter(values)
+def _unpickle(str shape not None, values):
+    cdef Py_ssize_t depth = 0, roots = 0, count = 0
+    cdef Py_UCS4 step
     for step in shape:
-        if step == "(":
-            builder.open(next(remaining))
-        elif step == ".":
-            builder.add(next(remaining))
-        else:
+        if step not in "(.)" or (step != "(" and not depth):
+            break
+        roots += not depth
+        depth += (step == "(") - (step == ")")
+        count += step != ")"
+    else:
+        if roots == 1 and not depth and count == len(values):
+            return flat_tree(shape, tuple(values))
+    raise ValueError("the nodes do not form one tree")
+
+
+cdef tuple flat(Tree tree):
+    """A shape such as "((.).)", and a tuple of the label for each "(" and the leaf for each "."."""
+    if tree.shape is not None:
+        return tree.shape, tree.parts
+    cdef list items = walk(tree)
+    shape = "".join([")" if item is end else "(" if type(item) is Tree else "." for item in items])
+    return shape, tuple([(<Tree>item).label if type(item) is Tree else item for item in items if item is not end])
+
+
+cdef Tree flat_tree(str shape, tuple values):
+    cdef Tree tree = new_tree(values[0], values)
+    tree.shape = shape
+    PyObject_GC_UnTrack(<void*>values)
+    return tree
+
+
+cdef int unfold(Tree tree) except -1:
+    cdef Builder builder = Builder.__new__(Builder)
+    cdef str shape = tree.shape
+    cdef tuple values = tree.parts
+    cdef const char* steps = <char*>PyUnicode_DATA(shape)
+    cdef Py_ssize_t at, used = 0
+    for at in range(len(shape)):
+        if steps[at] == b")":
             builder.close(True)
-    return builder.finish()
+            continue
+        if steps[at] == b"(":
+            builder.open(values[used])
+        else:
+            builder.add(values[used])
+        used += 1
+    cdef Tree built = builder.finish()
+    # Another thread may have been quicker, and its nodes be in use.
+    if tree.shape is not None:
+        tree.parts, tree.shape = built.parts, None
+    return 0
+
+
+cdef list flat_leaves(str shape, tuple values):
+    cdef const char* steps = <char*>PyUnicode_DATA(shape)
+    cdef Py_ssize_t at, used = 0
+    cdef list leaves = []
+    for at in range(len(shape)):
+        if steps[at] == b".":
+            leaves.append(values[used])
+        used += steps[at] != b")"
+    return leaves
 
 
 cdef Tree new_tree(object label, tuple children):
     cdef Tree tree = Tree.__new__(Tree)
     tree.label = label
-    tree.children = children
+    tree.parts = children
     return tree
 
 
@@ -221,7 +289,7 @@ cpdef list walk(Tree tree):
     cdef Stack path = Stack(NULL, 0, 0)
     cdef PyObject* child
     try:
-        push(&path, <PyObject*>tree, 0)
+        enter(&path, <PyObject*>tree)
         while path.size:
             child = advance(&path)
             if child == NULL:
@@ -229,7 +297,7 @@ cpdef list walk(Tree tree):
                 continue
             items.append(<object>child)
             if type(<object>child) is Tree:
-                push(&path, child, 0)
+                enter(&path, child)
     finally:
         PyMem_Free(path.frames)
     return items
@@ -284,9 +352,9 @@ cdef class Builder(Sink):
         cdef Py_ssize_t index, count = self.items.size - self.opened
         cdef Tree tree = new_tree(<object>frame.item, <tuple>PyTuple_New(count))
         for index in range(count):
-            PyTuple_SET_ITEM(tree.children, index, frame[index + 1].item)
+            PyTuple_SET_ITEM(tree.parts, index, frame[index + 1].item)
         if count:
-            PyObject_GC_UnTrack(<void*>tree.children)
+            PyObject_GC_UnTrack(<void*>tree.parts)
         self.items.size, self.opened = self.opened - 1, frame.position
         Py_XDECREF(frame.item)
         if count or keep_empty:
@@ -306,43 +374,58 @@ cdef class Builder(Sink):
 
 
 cdef Tree build(const int* codes, Py_ssize_t count, list labels, object tokens):
-    cdef Builder builder = Builder.__new__(Builder)
     cdef list words = tokens if type(tokens) is list else list(tokens)
-    cdef Stack path = Stack(NULL, 0, 0)
-    cdef Py_ssize_t index, word = 0
+    cdef PyObject** values = <PyObject**>PyMem_Malloc(count * (sizeof(PyObject*) + 2))
+    if values == NULL:
+        raise MemoryError()
+    cdef char* steps = <char*>(values + count)
+    cdef char* is_shown = steps + count  # of each open node
+    cdef Py_ssize_t index, word = 0, n_steps = 0, n_values = 0, depth = 0, shown_depth = 0, roots = 0
+    cdef bint shown, has_subtrees = False
     cdef int code
     try:
         for index in range(count):
             code = codes[index]
             if 0 <= code < len(labels):
-                label = labels[code]
-                push(&path, <PyObject*>label, 0)
-                if label is not None:
-                    builder.open(label)
-            elif code == CLOSE_CODE and path.size:
-                path.size -= 1
-                if path.frames[path.size].item != <PyObject*>None:
-                    builder.close(True)
-            elif code == LEAF_CODE and word < len(words):
-                builder.add(words[word])
-                word += 1
+                values[n_values], steps[n_steps] = PyList_GET_ITEM(labels, code), b"("
+                is_shown[depth] = shown = values[n_values] != <PyObject*>None
+                roots += shown & (shown_depth == 0)
+                depth, shown_depth, n_values = depth + 1, shown_depth + shown, n_values + shown
+            elif code == CLOSE_CODE and depth:
+                steps[n_steps], shown = b")", is_shown[depth - 1]
+                depth, shown_depth = depth - 1, shown_depth - shown
+            elif code == LEAF_CODE and word < len(words) and shown_depth:
+                values[n_values], steps[n_steps], shown = PyList_GET_ITEM(words, word), b".", True
+                has_subtrees |= type(<object>values[n_values]) is Tree
+                word, n_values = word + 1, n_values + 1
             else:
                 raise ValueError(f"code {code} at {index} does not fit the labels and tokens")
+            n_steps += shown
+        if roots != 1 or depth or word < len(words):
+            raise ValueError("the codes do not form one tree over all the tokens")
+        # Before anything is allocated, since the collector may run code that changes the lists.
+        for index in range(n_values):
+            Py_INCREF(<object>values[index])
+        parts, shape = PyTuple_New(n_values), PyUnicode_New(n_steps, 127)
+        memcpy(PySequence_Fast_ITEMS(parts), values, n_values * sizeof(PyObject*))
+        memcpy(PyUnicode_DATA(shape), steps, n_steps)
     finally:
-        PyMem_Free(path.frames)
-    tree = builder.finish()
-    if type(tree) is not Tree or path.size or word < len(words):
-        raise ValueError("the codes do not form one tree over all the tokens")
-    return <Tree>tree
+        PyMem_Free(values)
+    cdef Tree tree = flat_tree(shape, parts)
+    if has_subtrees:
+        unfold(tree)
+    return tree
 
 
 def from_codes(codes, list labels not None, tokens):
-    """The tree that a kernel's int32 codes spell, in preorder.
+    """The tree that a kernel's int32 codes, or their bytes, spell, in preorder.
 
     A code >= 0 opens a node labelled `labels[code]`, LEAF takes the next token and CLOSE ends the open node.
     A node labelled None is hidden: its children go to its parent.
     """
     cdef Py_buffer view
+    if type(codes) is bytes:
+        return build(<const int*><const char*>codes, len(<bytes>codes) // sizeof(int), labels, tokens)
     PyObject_GetBuffer(codes, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)
     try:
         if view.itemsize != sizeof(int) or (strcmp(view.format, "i") and strcmp(view.format, "l")):
@@ -400,11 +483,13 @@ cdef inline int put_atom(Text* text, object atom) except -1:
     return 0
 
 
+cdef inline bint is_blank(object label) noexcept:
+    return type(label) is str and not PyUnicode_GET_LENGTH(label)
+
+
 cdef inline bint is_unlabelled(Tree node) except -1:
     """Whether the label can be left out: it is empty, and no word follows to be taken for it."""
-    if type(node.label) is not str or PyUnicode_GET_LENGTH(node.label):
-        return False
-    return not node.children or type(node.children[0]) is Tree
+    return is_blank(node.label) and (not node.parts or type(node.parts[0]) is Tree)
 
 
 cdef str bracketed(Tree tree):
@@ -420,7 +505,7 @@ cdef str bracketed(Tree tree):
                 put(&text, " ")
                 if type(<object>item) is Tree:
                     put(&text, "(")
-                    push(&path, item, 0)
+                    enter(&path, item)
                     if not is_unlabelled(<Tree>item):
                         put_atom(&text, (<Tree>item).label)
                 else:
@@ -431,6 +516,28 @@ cdef str bracketed(Tree tree):
     finally:
         PyMem_Free(text.characters)
         PyMem_Free(path.frames)
+
+
+cdef str flat_bracketed(str shape, tuple values):
+    cdef Text text = Text(NULL, 0, 0)
+    cdef const char* steps = <char*>PyUnicode_DATA(shape)
+    cdef Py_ssize_t at, used = 0
+    try:
+        for at in range(len(shape)):
+            make_room(&text, 2)
+            if steps[at] == b")":
+                put(&text, ")")
+                continue
+            put(&text, " ")
+            put(&text, "(")
+            text.size -= steps[at] == b"."
+            value = <object>PyTuple_GET_ITEM(values, used)
+            used += 1
+            if not (is_blank(value) and steps[at] == b"(" and steps[at + 1] != b"."):
+                put_atom(&text, value)
+        return PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, text.characters + 1, text.size - 1)
+    finally:
+        PyMem_Free(text.characters)
 
 
 def escape(atom):

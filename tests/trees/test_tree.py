@@ -88,6 +88,42 @@ def test_from_codes_hides_nodes_and_leaks_nothing():
     assert sys.getrefcount(word) == references
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_tree_from_codes_is_like_any_other(seed):
+    choose = Random(seed).choice
+    labels, words = ["S", "", None, 7, "a b", "é("], ["w", "", ")", 3, "x y", "猫", Tree("T", ["t"])]
+    codes, tokens = [], []
+
+    def grow(label, depth):
+        codes.append(label)
+        children = []
+        for _ in range(choose([0, 1, 2, 3])):
+            if depth and choose([True, True, False]):
+                children += grow(choose(range(len(labels))), depth - 1)
+            else:
+                codes.append(LEAF)
+                tokens.append(choose(words[: 6 + seed % 2]))
+                children.append(tokens[-1])
+        codes.append(CLOSE)
+        return children if labels[label] is None else [Tree(labels[label], children)]
+
+    (expected,) = grow(0, 4)
+    looks = [str, repr, hash, Tree.leaves, Tree.pos, Tree.spans, pickle.dumps, lambda tree: tree.children]
+    looks += [
+        lambda tree: tree,
+        lambda tree: str(Tree("X", [tree])),
+        lambda tree: pickle.loads(pickle.dumps(tree)),
+    ]
+    for look in looks:
+        own_labels, own_tokens = labels.copy(), tokens.copy()
+        tree = from_codes(np.array(codes, np.int32).tobytes(), own_labels, own_tokens)
+        own_labels.clear()
+        own_tokens.clear()
+        assert look(tree) == look(expected)
+        assert tree.children is tree.children
+        assert look(tree) == look(expected)
+
+
 @pytest.mark.parametrize(
     "codes", [[], [CLOSE], [LEAF], [0, LEAF], [0, CLOSE], [0, LEAF, LEAF, CLOSE], [1, LEAF, CLOSE], [-3]]
 )

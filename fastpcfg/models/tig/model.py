@@ -31,7 +31,7 @@ class TigReadout(Readout):
     def read(self, finder: Engine, found: Derivation, tokens: Sequence[Token]) -> Parse:
         if finder is not self.engine:
             return super().read(finder, found, tokens)
-        codes = memoryview(found.codes).cast("i")
+        codes = found.codes
         steps = marked_derivation(from_codes(codes, self._marks, tokens))
         return Parse(
             tokens, from_codes(codes, finder.labels, tokens), found.logprob, None, found.items, steps

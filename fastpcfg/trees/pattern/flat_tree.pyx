@@ -4,7 +4,7 @@ cimport cython
 from cpython.ref cimport PyObject
 
 from fastpcfg.kernels.memory cimport Scratch, reserve
-from fastpcfg.trees.tree cimport Tree
+from fastpcfg.trees.tree cimport Tree, children_of
 
 
 @cython.final
@@ -39,7 +39,7 @@ cdef class FlatTree(Scratch):
                 item.previous, above.last_child = above.last_child, node
                 item.place = 0 if item.previous == NONE else self.nodes[item.previous].place + 1
             if type(value) is Tree:
-                item.arity = len((<Tree>value).children)
+                item.arity = len(children_of(<Tree>value))
             else:
                 words += 1
             parent, node = node, node + 1
@@ -50,7 +50,7 @@ cdef class FlatTree(Scratch):
                     self.size = node
                     return 0
                 item = self.nodes + parent
-            value = (<Tree>item.value).children[
+            value = children_of(<Tree>item.value)[
                 0 if item.last_child == NONE else self.nodes[item.last_child].place + 1
             ]
 
