@@ -18,7 +18,7 @@ from fastpcfg.models import adjoining
 from fastpcfg.models.kinds import ENGLISH_MODEL, load_model
 from fastpcfg.parallel import Executor, Result, jobs_at_once, shared_map
 from fastpcfg.parsing.answers import Answer
-from fastpcfg.parsing.batches import EMPTY, batches, refusal, run_batch
+from fastpcfg.parsing.batches import EMPTY, Admitted, in_batches, refusal, run_batch
 from fastpcfg.parsing.chart import Chart
 from fastpcfg.parsing.language_model import LanguageModel
 from fastpcfg.parsing.memory_limit import Size
@@ -29,7 +29,6 @@ from fastpcfg.parsing.options import check_number
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.parsing.sentence import Given, Label, Sentence, Span, Tags, Word, checked
 
-Batch = list[Sentence | Parse]
 Sentences = Iterable[Given | FastpcfgError]
 
 # A batch of k-best lists holds about this many trees at most.
@@ -187,16 +186,15 @@ class Parser:
 
     def _in_batches(
         self,
-        function: Callable[["Parser", Batch], Sequence[Result]],
+        function: Callable[["Parser", Admitted], Sequence[Result]],
         sentences: Sentences,
         threads: int,
         executor: Executor | None,
         most: int | None = None,
     ) -> Iterator[Result]:
-        at_once = jobs_at_once(threads, executor)
-        jobs = batches(self.model, sentences, at_once, most or self.decoder.batch_sentences)
-        results = shared_map(function, self, jobs, threads, executor)
-        return (result for batch in results for result in batch)
+        answer = partial(shared_map, function, self, threads=threads, executor=executor)
+        workers = jobs_at_once(threads, executor)
+        return in_batches(answer, self.model, sentences, workers, most or self.decoder.batch_sentences)
 
 
 def _placed(parse: Parse, passage: Passage) -> Parse:
@@ -205,16 +203,16 @@ def _placed(parse: Parse, passage: Passage) -> Parse:
     return parse
 
 
-def _best(parser: Parser, batch: Batch) -> Sequence[Parse]:
+def _best(parser: Parser, batch: Admitted) -> Sequence[Parse]:
     return run_batch(parser.decoder.best, batch)
 
 
-def _kbest(k: int, parser: Parser, batch: Batch) -> list[list[Parse]]:
+def _kbest(k: int, parser: Parser, batch: Admitted) -> list[list[Parse]]:
     lists = run_batch(lambda sentences: parser.decoder.filled_lists(sentences, k), batch)
     return [[parses] if isinstance(parses, Parse) else parses for parses in lists]
 
 
-def _logprobs(parser: Parser, batch: Batch) -> Sequence[float | Parse]:
+def _logprobs(parser: Parser, batch: Admitted) -> Sequence[float | Parse]:
     return run_batch(parser.decoder.logprobs, batch, fatal=(DivergenceError,))
 
 

@@ -12,7 +12,7 @@ from fastpcfg.exact.model import GrammarModel
 from fastpcfg.files import StrPath
 from fastpcfg.parallel import ordered_map
 from fastpcfg.parsing.answers import Answer
-from fastpcfg.parsing.batches import EMPTY, batches, run_batch
+from fastpcfg.parsing.batches import EMPTY, in_batches, run_batch
 from fastpcfg.parsing.decoder import Decoder
 from fastpcfg.parsing.language_model import LanguageModel, perplexity, why_impossible
 from fastpcfg.parsing.model import Model
@@ -67,8 +67,8 @@ def score_sentences(
     if parts and threads > 1:
         model.language_model.surprisal_parts([])  # or each thread might build its tables
     job = partial(_score_batch, model.decoder(), model.language_model if surprisal else None, count, parts)
-    jobs = batches(model, sentences, threads, SLOW_BATCH if surprisal or count else Decoder.batch_sentences)
-    return (score for batch in ordered_map(job, jobs, threads) for score in batch)
+    most = SLOW_BATCH if surprisal or count else Decoder.batch_sentences
+    return in_batches(partial(ordered_map, job, threads=threads), model, sentences, threads, most)
 
 
 def _score_batch(

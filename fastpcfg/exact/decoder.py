@@ -27,6 +27,8 @@ MISSED_TREES = 10_000
 class GrammarDecoder(Decoder):
     """The search takes the sentences of plain words, and `exact` all others. Sums are always exact."""
 
+    batch_sentences = 1024
+
     def __init__(
         self, readout: Readout, constraints: Constraints, abilities: Abilities, options: SearchOptions
     ) -> None:

@@ -1,7 +1,10 @@
 """Cutting a stream of sentences into batches, and keeping one sentence's fault from the others."""
 
+from bisect import bisect_left
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from itertools import accumulate, chain, pairwise
+from typing import Any, TypeVar
 
 from fastpcfg.errors import FastpcfgError, LimitError
 from fastpcfg.parsing.answers import EVERYTHING, Answer
@@ -13,10 +16,12 @@ from fastpcfg.parsing.spans import crossing_pair
 from fastpcfg.parsing.token_lists import are_strings
 
 Result = TypeVar("Result")
+Admitted = list[Sentence | Parse]
 
 BATCH_TOKENS = 16_384
-# Batches shrink no further than this, since kernels parse sentences side by side.
-LAST_BATCH = 24
+# For each worker, a batch shrinks to no fewer sentences than this, and is divided into this many jobs.
+LAST_BATCH = 16
+JOBS_A_WORKER = 2
 
 EMPTY = "the sentence is empty"
 
@@ -69,36 +74,74 @@ def admitted(model: Model, given: Given | FastpcfgError) -> Sentence | Parse:
 def batches(
     model: Model,
     sentences: Iterable[Given | FastpcfgError],
-    threads: int = 1,
+    workers: int = 1,
     most: int = Decoder.batch_sentences,
-) -> Iterator[list[Sentence | Parse]]:
-    """Checked sentences, and a failed Parse in the place of each that is refused."""
+) -> Iterator[Admitted]:
+    """Checked sentences, and a failed Parse in the place of each that is refused: up to `most` a worker."""
     if isinstance(sentences, str | bytes):
         raise FastpcfgError("expected sentences, not a string: use parse_text for running text")
     total = len(sentences) if isinstance(sentences, Sequence) else None
-    batch: list[Sentence | Parse] = []
-    tokens, seen, size = 0, 0, min(most, _batch_size(0, total, threads))
+    batch: Admitted = []
+    tokens, seen, size = 0, 0, _batch_size(0, total, workers, most)
     for given in sentences:
         batch.append(sentence := admitted(model, given))
         tokens += len(sentence.tokens)
-        if len(batch) >= size or tokens >= BATCH_TOKENS:
+        if len(batch) >= size or tokens >= BATCH_TOKENS * workers:
             yield batch
             batch, tokens, seen = [], 0, seen + len(batch)
-            size = min(most, _batch_size(seen, total, threads))
+            size = _batch_size(seen, total, workers, most)
     if batch:
         yield batch
 
 
-def _batch_size(seen: int, total: int | None, threads: int) -> int:
-    """So that threads end together, a list's batches shrink, and a stream's stay small beside all so far.
+def _batch_size(seen: int, total: int | None, workers: int, most: int) -> int:
+    """A stream's batches grow, so that its first answer needs only its first sentence.
 
-    A stream's first answer needs only its first sentence.
+    A list's shrink, so that workers end together.
     """
     if total is None:
-        return 1 + seen // (1 if threads == 1 else 4 * threads)
-    if threads == 1:
-        return total
-    return max((total - seen) // (2 * threads), min(1 + total // (4 * threads), LAST_BATCH))
+        return min(1 + seen, most * workers)
+    return min(total if workers == 1 else max((total - seen) * 3 // 4, LAST_BATCH * workers), most * workers)
+
+
+def in_batches(
+    answer: Callable[[Iterator[Admitted]], Iterator[Sequence[Result]]],
+    model: Model,
+    sentences: Iterable[Given | FastpcfgError],
+    workers: int,
+    most: int,
+) -> Iterator[Result]:
+    """Each sentence's result, in order. `answer` maps jobs to their results, on that many workers.
+
+    Workers divide a batch by length, since kernels parse sentences of like length side by side.
+    """
+    whole = batches(model, sentences, workers, most)
+    divisions: deque[list[list[int]]] = deque()
+
+    def jobs() -> Iterator[Admitted]:
+        for batch in whole:
+            divisions.append(division := _by_length(batch, JOBS_A_WORKER * workers))
+            yield from [[batch[at] for at in places] for places in division]
+
+    def in_order(results: Iterator[Sequence[Result]]) -> Iterator[Result]:
+        for first in results:
+            division = divisions.popleft()
+            ordered: list[Any] = [None] * sum(map(len, division))
+            for places, found in zip(division, chain([first], results)):
+                for at, result in zip(places, found):
+                    ordered[at] = result
+            yield from ordered
+
+    return in_order(answer(jobs())) if workers > 1 else (result for job in answer(whole) for result in job)
+
+
+def _by_length(batch: Admitted, parts: int) -> list[list[int]]:
+    """The sentences' places, in at most so many parts with about as many spans each, the longest first."""
+    spans = [len(sentence.tokens) ** 2 + 1 for sentence in batch]
+    order = sorted(range(len(batch)), key=spans.__getitem__, reverse=True)
+    ends = list(accumulate(map(spans.__getitem__, order)))
+    cuts = {1 + bisect_left(ends, ends[-1] * part // parts) for part in range(1, parts + 1)}
+    return [order[first:stop] for first, stop in pairwise([0, *sorted(cuts)])]
 
 
 def run_batch(
