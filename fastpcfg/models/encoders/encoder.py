@@ -32,52 +32,36 @@ class Dense:
         weights = archive.array("weights", np.int8, padded // 16, inputs // 4, 16, 4)
         require(-MAX_WEIGHT <= weights.min() <= weights.max() <= MAX_WEIGHT, "a weight is out of range")
         self.outputs = outputs
-        self._kernel = kernel.ByteProduct(
+        self.product = kernel.ByteProduct(
             weights,
             archive.array("balance", np.float32, inputs),
             archive.array("scales", np.float32, padded),
             archive.array("bias", np.float32, padded),
         )
 
-    def __call__(self, rows: Singles, activate: bool = False) -> Singles:
-        return np.ascontiguousarray(self._kernel(rows, activate)[:, : self.outputs])
+    def __call__(self, rows: Singles) -> Singles:
+        return np.ascontiguousarray(self.product(rows)[:, : self.outputs])
 
 
-class LayerNorm:
-    def __init__(self, archive: Archive, size: int) -> None:
-        self.gain, self.bias = (archive.array(name, np.float32, size) for name in ("gain", "bias"))
-        self.epsilon = archive.value("epsilon", float)
-        require(self.epsilon > 0, "a layer norm would divide by zero")
-
-    def __call__(self, rows: Singles, activate: bool = False) -> Singles:
-        """Overwrites the rows."""
-        kernel.normalize(rows, self.gain, self.bias, self.epsilon, activate)
-        return rows
+def _norm(archive: Archive, size: int) -> "kernel.LayerNorm":
+    gain, bias = (archive.array(name, np.float32, size) for name in ("gain", "bias"))
+    epsilon = archive.value("epsilon", float)
+    require(epsilon > 0, "a layer norm would divide by zero")
+    return kernel.LayerNorm(gain, bias, epsilon)
 
 
-class EncoderLayer:
-    def __init__(self, archive: Archive, size: int) -> None:
-        self.heads, inner = archive.value("heads", int), archive.value("inner", int)
-        require(self.heads > 0 and size % (16 * self.heads) == 0, "its attention has the wrong width")
-        self.project = Dense(archive.part("project"), size, 3 * size)
-        self.merge, self.first_norm = (
-            Dense(archive.part("merge"), size, size),
-            LayerNorm(archive.part("first"), size),
-        )
-        self.widen, self.narrow = (
-            Dense(archive.part("widen"), size, inner),
-            Dense(archive.part("narrow"), inner, size),
-        )
-        self.second_norm = LayerNorm(archive.part("second"), size)
-
-    def __call__(self, state: Singles, window_offsets: Ints, wanted: Ints | slice) -> Singles:
-        seen = kernel.attend(self.project(state), window_offsets, state.shape[1], self.heads)
-        merged = self.merge(seen[wanted])
-        merged += state[wanted]
-        state = self.first_norm(merged)
-        changed = self.narrow(self.widen(state, activate=True))
-        changed += state
-        return self.second_norm(changed)
+def _layer(archive: Archive, size: int) -> "kernel.ByteLayer":
+    heads, inner = archive.value("heads", int), archive.value("inner", int)
+    require(heads > 0 and size % (16 * heads) == 0, "its attention has the wrong width")
+    return kernel.ByteLayer(
+        heads,
+        Dense(archive.part("project"), size, 3 * size).product,
+        Dense(archive.part("merge"), size, size).product,
+        _norm(archive.part("first"), size),
+        Dense(archive.part("widen"), size, inner).product,
+        Dense(archive.part("narrow"), inner, size).product,
+        _norm(archive.part("second"), size),
+    )
 
 
 class Embeddings(NamedTuple):
@@ -108,15 +92,15 @@ class ByteEncoder:
             size % 32 == 0 and codes.shape[1] * levels.shape[1] == size, "its embeddings have the wrong width"
         )
         self.embeddings = Embeddings(codes, levels, archive.array("scales", np.float32, len(codes)))
-        self.norm = LayerNorm(archive.part("norm"), size)
+        self.norm = _norm(archive.part("norm"), size)
         self.layers = [
-            EncoderLayer(archive.part(f"layer {at}"), size) for at in range(archive.value("layers", int))
+            _layer(archive.part(f"layer {at}"), size) for at in range(archive.value("layers", int))
         ]
         require(self.layers, "its encoder has no layers")
         self.ends = Dense(archive.part("ends"), size, 2 * size)
         self.widths = archive.array("widths", np.float32, None, size // 2)
         require(len(self.widths), "it has no widths of spans")
-        self.span_norm = LayerNorm(archive.part("span norm"), size // 2)
+        self.span_norm = _norm(archive.part("span norm"), size // 2)
         self.labels = Dense(archive.part("labels"), size // 2, len(self.inventory.labels))
         self.tags = Dense(archive.part("tags"), size, len(self.inventory.tags))
 
@@ -143,7 +127,7 @@ class ByteEncoder:
         state += self.cases[reading.cases]
         state = self.norm(state)
         for layer in self.layers:
-            state = layer(state, offsets, reading.last_pieces if layer is self.layers[-1] else slice(None))
+            state = layer(state, offsets, reading.last_pieces if layer is self.layers[-1] else None)
         return state
 
     @classmethod

@@ -47,8 +47,7 @@ def test_layer_norm():
     x, (gain,), (bias,) = np.split(np.random.default_rng(0).normal(3, 2, (7, 48)).astype(np.float32), [5, 6])
 
     def normalized(kernel):
-        kernel.normalize(rows := x.copy(), gain, bias, 1e-12)
-        return rows
+        return kernel.LayerNorm(gain, bias, 1e-12)(x.copy())
 
     expected = (x - x.mean(1, keepdims=True)) / x.std(1, keepdims=True) * gain + bias
     assert on_every_instruction_set(normalized) == pytest.approx(expected, abs=1e-4)
