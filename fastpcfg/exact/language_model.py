@@ -23,12 +23,12 @@ from fastpcfg.parsing.sentence import Sentence, Word
 from fastpcfg.parsing.surprisal_parts import Emitter
 from fastpcfg.parsing.word_classes import WordClasses
 
+# Vector charts take each word's least cost out, and lose what is then below about 690 nats.
+# That is nothing beside a prefix that stays within this many.
+TRUSTED_NATS = 600
+
 
 class GrammarLanguageModel(LanguageModel):
-    # Vector charts take each word's least cost out, and lose what is then below about 690 nats.
-    # That is nothing beside a prefix that stays within this many.
-    _trusted_nats: float = 600
-
     def __init__(
         self, grammar: RuleTable, word_classes: WordClasses | None = None, chart_bytes: int | None = None
     ) -> None:
@@ -56,7 +56,9 @@ class GrammarLanguageModel(LanguageModel):
     def _costs(self, terminals: Sequence[int], goes_on: bool) -> tuple[Floats, Floats | None]:
         leaves = np.zeros((1, len(self._engine.network.leaves))) if goes_on else None
         costs = self._chart_costs(terminals, leaves)
-        return costs, None if leaves is None or costs[-2] == math.inf else self._emitted(leaves[0])
+        if leaves is None or costs[-2] == math.inf:
+            return costs, None
+        return costs, emitted(self._engine.network, leaves[0])
 
     def _costs_and_leaves(self, terminals: Sequence[int]) -> tuple[Floats, Floats]:
         leaves = np.zeros((len(terminals) + 1, len(self._engine.network.leaves)))
@@ -76,7 +78,7 @@ class GrammarLanguageModel(LanguageModel):
         # Unless the network is mirrored, left children are among the few nodes that every chart keeps.
         chart = sums.reader(batch, every_node=sums.network.mirrored) if length else None
         costs = prefixes.forward(self._predictor, chart, leaves)
-        if chart and costs[-2] - least_costs > self._trusted_nats and prefixes.may_have_underflowed(chart):
+        if chart and costs[-2] - least_costs > TRUSTED_NATS and prefixes.may_have_underflowed(chart):
             costs = prefixes.forward(self._predictor, cells.forest(sums.circuit, sums.graph, batch), leaves)
         if length < len(terminals):
             costs = np.append(costs[:-1], np.full(len(terminals) - length + 1, math.inf))
@@ -111,7 +113,3 @@ class GrammarLanguageModel(LanguageModel):
         least = np.full(len(lexicon.first) - 1, math.inf)
         np.minimum.at(least, owners(lexicon.first), lexicon.cost)
         return least
-
-    def _emitted(self, leaves: Floats) -> Floats:
-        """Each terminal's probability, from that of each leaf."""
-        return emitted(self._engine.network, leaves)

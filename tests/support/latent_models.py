@@ -15,8 +15,8 @@ def toy_model():
     return train(toy_trees(400), "latent", grammars=2, passes=10)
 
 
-def split_model(trees, rounds):
-    """A model whose one grammar is split this often, whether or not that pays."""
+def split_model(trees, rounds, merged=0.0):
+    """A model whose one grammar is split this often, whether or not that pays, and then partly merged."""
     from fastpcfg.models.latent.model import LatentModel
     from fastpcfg.models.latent.training.counts import StateCounts
     from fastpcfg.models.latent.training.product import prepare
@@ -27,6 +27,10 @@ def split_model(trees, rounds):
     for _ in range(rounds):
         counts = counts.split(treebank, random)
         counts.values[:] *= random.random(counts.values.shape, np.float32) ** 3
+    if merged:
+        counts = counts.merged(
+            treebank, random.random((len(counts.states), counts.values.shape[1] // 2)) < merged
+        )
     return LatentModel(model.skeleton, model.lexicon, model.network, [counts.grammar(treebank)])
 
 
