@@ -15,10 +15,14 @@ from fastpcfg.kernels.chart_reader cimport ChartReader, Choice, Derivations, Ter
 from fastpcfg.kernels.heap cimport Heap, heap_pop, heap_push
 from fastpcfg.kernels.inputs cimport Batch, Probes, Words, any_pointer, double_pointer, int_pointer, on_grid
 from fastpcfg.kernels.interrupt cimport tick
+from fastpcfg.kernels.item_table cimport (
+    NO_ITEM, ItemSlot, ItemTable, claim_item, clear_items, find_item, first_place, item_table_bytes,
+)
 from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve, reserve_zeroed
 from fastpcfg.kernels.scaled cimport (
     Scaled, scaled_add, scaled_cost, scaled_from_cost, scaled_normal, scaled_times, scaled_value,
 )
+from fastpcfg.kernels.simd cimport simd_prefetch
 from fastpcfg.kernels.values cimport LINEAR, Values
 
 import numpy as np
@@ -276,6 +280,7 @@ include "walk_inside.pxi"
 include "walk_leaps.pxi"
 include "walk_reader.pxi"
 include "walk_outside.pxi"
+include "walk_two_pass.pxi"
 
 
 def best_trees(Walk walk, TermsByParent graph, Batch batch, allowances):
@@ -290,7 +295,7 @@ def best_trees(Walk walk, TermsByParent graph, Batch batch, allowances):
             if chart.given_up:
                 result.finish(NAN, chart.n_items)
             else:
-                reader.read()
+                reader.read_items()
                 reader.best(result)
     chart.hand_back()
     return result
@@ -302,7 +307,7 @@ def reader(Walk walk, TermsByParent graph, Batch batch, allowances):
     cdef ItemReader result = ItemReader(graph, (chart, batch))
     with nogil:
         chart.fill(batch, 0)
-        result.read()
+        result.read_items()
     chart.hand_back()
     return None if chart.given_up else result
 

@@ -17,12 +17,12 @@ cdef int fill_columns(Items chart, double spare, double a_word, Number* kind) ex
     chart.n_items = chart.n_waits = chart.n_links = chart.next_leap = chart.last_column = 0
     chart.steps = chart.completions = 0
     chart.given_up = chart.leaping = False
-    chart.checks_ends = chart.words.length >= chart.walk.size // ROWS_A_WORD
+    chart.checks_ends = checks_ends(chart.walk, chart.words.length)
     chart.columns[0] = Column(0, 0, chart.space.predictions.number(&chart.walk.root, 1), NONE)
     chart.columns[1] = Column(0, 0, NONE, NONE)
     for end in range(1, chart.words.length + 1):
         before, chart.n_offers, chart.n_new_waits = chart.steps, 0, 0
-        look_ahead(chart, end)
+        chart.lookahead = look_ahead(chart.space, chart.walk, &chart.words, end)
         read_word(chart, end - 1, kind)
         fill_cell(chart, end - 1, end, kind)
         while chart.space.starts.size:
@@ -41,23 +41,25 @@ cdef int fill_columns(Items chart, double spare, double a_word, Number* kind) ex
     return 0
 
 
-cdef inline int look_ahead(Items chart, int position) except -1 nogil:
-    cdef const Words* words = &chart.words
-    cdef int first = 0, count = chart.checks_ends, entry, ending = chart.walk.size + chart.walk.root, number
+cdef inline bint checks_ends(Walk walk, int length) noexcept nogil:
+    return length >= walk.size // ROWS_A_WORD
+
+
+cdef inline const uint64_t* look_ahead(WalkSpace space, Walk walk, const Words* words, int position) except NULL nogil:
+    cdef bint with_ends = checks_ends(walk, words.length)
+    cdef int first = 0, count = with_ends, entry, ending = walk.size + walk.root, number
     cdef int* seeds = &ending
     if position < words.length:
         first = words.first[words.word[position]]
         count = words.first[words.word[position] + 1] - first
-        seeds = <int*>reserve(chart.space, &chart.space.seed_buffer, count * sizeof(int))
+        seeds = <int*>reserve(space, &space.seed_buffer, count * sizeof(int))
         for entry in range(count):
-            seeds[entry] = chart.walk.row[words.leaf[first + entry]]
-    if chart.checks_ends:
-        number = chart.space.lookaheads.number(seeds, count)
-        chart.lookahead = chart.space.lookaheads.bits(number)
-    else:
-        number = chart.space.beginnings.number(seeds, count)
-        chart.lookahead = chart.space.beginnings.bits(number)
-    return 0
+            seeds[entry] = walk.row[words.leaf[first + entry]]
+    if with_ends:
+        number = space.lookaheads.number(seeds, count)
+        return space.lookaheads.bits(number)
+    number = space.beginnings.number(seeds, count)
+    return space.beginnings.bits(number)
 
 
 cdef inline bint may_end(Items chart, int row) noexcept nogil:

@@ -35,8 +35,28 @@ cdef double cost_in(const void* owner, int node, int start, int end) noexcept no
     return (<Items>owner).cost((<Items>owner).find((<Items>owner).walk.row[node], start, end))
 
 
+ctypedef double (*CostLookup)(const void*, int, int, int) noexcept nogil
+
+
+cdef class WalkReader(ChartReader):
+    """For a chart whose items are looked up one by one."""
+
+    cdef int read(self, CostLookup lookup, void* chart, const Words* words, int64_t items) except -1 nogil:
+        cdef Values values
+        memset(&values, 0, sizeof(values))
+        values.storage, values.lookup, values.owner = LINEAR, lookup, chart
+        return self.attach(&values, words, items)
+
+    @cython.final
+    cdef inline int add_edge(self, double cost, int choice) except -1 nogil:
+        cdef Choice* edges = <Choice*>reserve(self, &self.edge_buffer, (<size_t>self.n_edges + 1) * sizeof(Choice))
+        edges[self.n_edges] = Choice(cost, choice, True)
+        self.n_edges += 1
+        return 0
+
+
 @cython.final
-cdef class ItemReader(ChartReader):
+cdef class ItemReader(WalkReader):
     """Its owner is a chart and a batch. With `best_only`, an item lists no edge but its best."""
 
     cdef Items chart
@@ -45,11 +65,8 @@ cdef class ItemReader(ChartReader):
     def __init__(self, TermsByParent graph, owner):
         self.chart = owner[0]
 
-    cdef int read(self) except -1 nogil:
-        cdef Values values
-        memset(&values, 0, sizeof(values))
-        values.storage, values.lookup, values.owner = LINEAR, cost_in, <void*>self.chart
-        return self.attach(&values, &self.chart.words, self.chart.n_items)
+    cdef int read_items(self) except -1 nogil:
+        return self.read(cost_in, <void*>self.chart, &self.chart.words, self.chart.n_items)
 
     cdef int add_edges(self, int node, int start, int end) except -1 nogil:
         cdef bint is_product = self.graph.first_product <= node <= self.graph.last_product
@@ -64,10 +81,4 @@ cdef class ItemReader(ChartReader):
         cdef Splits splits = splits_of(self.chart, item, end)
         while next_split(self.chart, &splits):
             self.add_edge(self.chart.cost(splits.left) + self.chart.cost(splits.right), splits.at)
-        return 0
-
-    cdef inline int add_edge(self, double cost, int choice) except -1 nogil:
-        cdef Choice* edges = <Choice*>reserve(self, &self.edge_buffer, (<size_t>self.n_edges + 1) * sizeof(Choice))
-        edges[self.n_edges] = Choice(cost, choice, True)
-        self.n_edges += 1
         return 0

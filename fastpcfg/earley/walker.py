@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fastpcfg import limits
 from fastpcfg.arrays import Floats, Ints, ints
 from fastpcfg.earley import walk
 from fastpcfg.earley.tables import build_corners
@@ -56,9 +57,14 @@ class Walker:
 
     def __init__(self, tables: walk.Walk) -> None:
         self._walk = tables
+        self._idle: list[object] = []
 
     def best_trees(self, graph: TermsByParent, batch: Batch, allowances: Floats) -> Derivations:
         return walk.best_trees(self._walk, graph, batch, allowances)
+
+    def two_pass_trees(self, graph: TermsByParent, batch: Batch) -> Derivations:
+        steps = limits.SPARE_STEPS, limits.STEPS_A_TOKEN
+        return walk.two_pass_trees(self._walk, graph, batch, self._idle, *steps)
 
     def reader(self, graph: TermsByParent, batch: Batch, allowances: Floats) -> ChartReader | None:
         return walk.reader(self._walk, graph, batch, allowances)

@@ -40,9 +40,6 @@ class Guesses:
         counts: Floats,
     ) -> None: ...
 
-def marked_trees(
-    circuit: CellTables, graph: TermsByParent, batch: Batch, marks: np.ndarray, schedule: object
-) -> Derivations: ...
 def beam_trees(
     guesses: Guesses, graph: TermsByParent, batch: Batch, width: int, threshold: float
 ) -> Derivations: ...

@@ -5,7 +5,7 @@ It is also the general case, for lattices, barred constituents and weights beyon
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
 from fastpcfg.kernels.chart_reader cimport Derivations, ChartReader, TermsByParent
@@ -13,7 +13,6 @@ from fastpcfg.kernels.inputs cimport (
     Batch, Probes, Words, any_pointer, cell_of, double_pointer, entry_end, int_pointer, on_grid,
 )
 from fastpcfg.kernels.interrupt cimport tick
-from fastpcfg.kernels.marks cimport Marks, marks_at, marks_in
 from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve, reserve_zeroed
 from fastpcfg.kernels.scaled cimport (
     Scaled, scaled_add, scaled_cost, scaled_from_cost, scaled_normal, scaled_times, scaled_value,
@@ -93,13 +92,6 @@ cdef class CellChart(Scratch):
     cdef uint64_t modulus
     cdef long long work
 
-    # For a second pass: the first one's marks and its row for each of ours; this sentence's bit, and this cell's.
-    cdef Marks marks
-    cdef const int* marked_row
-    cdef bint mirrored
-    cdef uint32_t mark
-    cdef const uint32_t* cell_marks
-
     cdef Buffer open_buffer, flag_buffer, cell_buffer, left_buffer, row_buffer, value_buffer
     cdef size_t n_items
     cdef size_t* cell_start
@@ -154,14 +146,8 @@ cdef class CellChart(Scratch):
         self.barred = NULL
         if self.words.crossed != NULL:
             self.barred = self.circuit.bars + <size_t>self.words.crossed[cell_of(start, end)] * self.circuit.size
-        if self.mark:
-            self.cell_marks = marks_at(
-                &self.marks, end - start, self.words.length - 1 - start if self.mirrored else end - 1
-            )
 
     cdef inline bint is_barred(self, int row) noexcept nogil:
-        if self.mark:
-            return not self.cell_marks[self.marked_row[row]] & self.mark
         return self.barred != NULL and self.barred[row]
 
     cdef void index_lefts(self, int start, int end) noexcept nogil:
@@ -229,23 +215,6 @@ def best_trees(CellTables circuit, TermsByParent graph, Batch batch):
     cdef CellChart chart = CellChart(circuit)
     with nogil:
         while result.size < batch.size:
-            chart.fill(batch.sentence(result.size))
-            chart.show(forest)
-            forest.best(result)
-    return result
-
-
-def marked_trees(CellTables circuit, TermsByParent graph, Batch batch, marks, schedule):
-    """The best trees from the items that `lanes.mark` found for the batch, with this schedule."""
-    cdef Derivations result = Derivations()
-    cdef ChartReader forest = ChartReader(graph)
-    cdef CellChart chart = CellChart(circuit)
-    rows = np.empty(circuit.size, np.int32)
-    rows[circuit.rows] = schedule.row
-    chart.marks, chart.marked_row, chart.mirrored = marks_in(marks), int_pointer(rows), schedule.mirrored
-    with nogil:
-        while result.size < batch.size:
-            chart.mark = <uint32_t>1 << result.size
             chart.fill(batch.sentence(result.size))
             chart.show(forest)
             forest.best(result)

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastpcfg import limits
 from fastpcfg.exact.engine import Engine
-from fastpcfg.exact.lexicon import Encoded, Entry
+from fastpcfg.exact.lexicon import Encoded
 from fastpcfg.exact.pieces import best_pieces
 from fastpcfg.grammar.characters import is_character
 from fastpcfg.grammar.lexers import line_and_column
@@ -73,23 +73,26 @@ def explain(engine: Engine, sentence: Sentence) -> str:
     if is_text and not (sentence.has_spans() or isinstance(tokens, Lattice)):
         if engine.grammar.lexer and (stop := _where_stopped(engine, sentence)):
             return f"no {start} covers the input{stop}"
-        empty = {(), *(np.diff(engine.lexicon.first) == 0).nonzero()[0].tolist()}
-        if unknown := [token for token, word in zip(tokens, _words(engine, sentence)) if word in empty]:
+        if unknown := _unknown(engine, sentence):
             return unknown_words(unknown) + _unquoted(engine, unknown) + _where_stopped(engine, sentence)
         return f"no {start} covers the input" + _where_stopped(engine, sentence)
-    by_position = engine.lexicon.entries(sentence)
     if isinstance(tokens, Lattice):
-        known = {entry.token for entries in by_position for entry in entries}
+        known = {entry.token for entries in engine.lexicon.entries(sentence) for entry in entries}
         unknown = [arc.token for arcs in tokens for arc in arcs if arc.weight and arc.token not in known]
         return "the grammar derives no path of the lattice" + (
             f"; {unknown_words(unknown)}" if unknown else ""
         )
-    if unknown := [token for token, entries in zip(tokens, by_position) if not entries]:
+    if unknown := _unknown(engine, sentence):
         return unknown_words(unknown) + _unquoted(engine, unknown)
-    encoded = engine.lexicon.encode_entries(by_position, None)
-    if sentence.has_spans() and (engine.word_classes or engine.viterbi.recognize(encoded.batch)[0]):
+    if sentence.is_plain():
+        words, batch = tokens, engine.lexicon.batch([sentence])
+    else:
+        by_position = engine.lexicon.entries(sentence)
+        words = [entries[0].token for entries in by_position]
+        batch = engine.lexicon.encode_entries(by_position, None).batch
+    if sentence.has_spans() and (engine.word_classes or engine.viterbi.recognize(batch)[0]):
         return misfit(sentence)
-    chart = engine.viterbi.reader(encoded.batch, exact=True)
+    chart = engine.viterbi.reader(batch, exact=True)
     pieces = _pieces(engine, chart)
     if len(pieces) == 1 and pieces[0][0] >= 0:
         whole = [
@@ -99,13 +102,23 @@ def explain(engine: Engine, sentence: Sentence) -> str:
         names = _listed(list(map(str, dict.fromkeys(whole))))
         return f"{names} {verb} the input, but the start symbol is {start}" + _where_stopped(engine, sentence)
     shown = [
-        _phrase(by_position[first:end], None if symbol < 0 else engine.labels[symbol])
+        _phrase(words[first:end], None if symbol < 0 else engine.labels[symbol])
         for symbol, first, end in pieces
     ]
     return (
         f"no {start} covers the input; the widest constituents found are {_listed(shown, ' ')}"
         + _where_stopped(engine, sentence)
     )
+
+
+def _unknown(engine: Engine, sentence: Sentence) -> list[Any]:
+    """The tokens without any entry."""
+    first = engine.lexicon.first.data
+    return [
+        token
+        for token, word in zip(sentence.tokens, _words(engine, sentence))
+        if (not word if isinstance(word, tuple) else first[word] == first[word + 1])
+    ]
 
 
 def _words(engine: Engine, sentence: Sentence) -> Sequence[int | tuple[int, ...]]:
@@ -162,8 +175,8 @@ def _unquoted(engine: Engine, unknown: Sequence[Any]) -> str:
     return f"; it has {_short(word)} as a symbol without rules, since a word needs quotes"
 
 
-def _phrase(positions: list[list[Entry]], label: Any) -> str:
-    words = [_short(str(entries[0].token)) for entries in positions]
+def _phrase(tokens: Sequence[Any], label: Any) -> str:
+    words = [_short(str(token)) for token in tokens]
     text = " ".join(words if len(words) <= SHOWN else [*words[:4], "...", *words[-3:]])
     return text if label is None else f"({label} {text})"
 

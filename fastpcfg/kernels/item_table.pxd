@@ -28,11 +28,16 @@ cdef inline int clear_items(Scratch owner, ItemTable* table, int bits) except -1
     return 0
 
 
+cdef inline size_t first_place(const ItemTable* table, int node, int start, int end) noexcept nogil:
+    """Where the search for a key begins."""
+    cdef uint64_t key = (<uint64_t><uint32_t>start << 32 | <uint32_t>end) + <uint64_t>node * 0xBF58476D1CE4E5B9ULL
+    return (key ^ key >> 29) * 0x9E3779B97F4A7C15ULL >> (64 - table.bits)
+
+
 cdef inline ItemSlot* slot_of(const ItemTable* table, int node, int start, int end) noexcept nogil:
     """The slot that has this key, or the free one that would."""
     cdef ItemSlot* slots = <ItemSlot*>table.slots.block
-    cdef uint64_t key = (<uint64_t><uint32_t>start << 32 | <uint32_t>end) + <uint64_t>node * 0xBF58476D1CE4E5B9ULL
-    cdef size_t at = (key ^ key >> 29) * 0x9E3779B97F4A7C15ULL >> (64 - table.bits)
+    cdef size_t at = first_place(table, node, start, end)
     while slots[at].item != NO_ITEM and (slots[at].node != node or slots[at].start != start or slots[at].end != end):
         at = (at + 1) & ((<size_t>1 << table.bits) - 1)
     return slots + at

@@ -145,6 +145,29 @@ def test_two_pass_scores_only_items_of_complete_parses(no_fallback):
     assert items == [2 * 7 + 7 + 6] * 2  # leaves and tags, S, and A S
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_two_pass_breaks_ties_as_exact_does(seed, no_fallback):
+    weighted = random_grammar(seed, SHAPES if seed % 2 else None)
+    grammar, sentences = weighted.with_weights([1.0] * len(weighted.weights)), sentences_for(seed)
+    assert outcomes(no_fallback(grammar, "two-pass", False), sentences) == outcomes(
+        Parser(grammar), sentences
+    )
+
+
+def test_two_pass_takes_deep_trees_and_leaves_too_much_work_to_exact(no_fallback, monkeypatch):
+    grammar = Grammar.from_string("S -> 'a' S | T \n T -> S | 'b'")
+    sentences = [["a"] * 4000 + ["b"], ["a", "b"]]
+    expected = outcomes(Parser(grammar), sentences)
+    assert outcomes(no_fallback(grammar, "two-pass", False), sentences) == expected
+    model = Parser(grammar).model
+    model.engine.viterbi.dense = False
+    monkeypatch.setattr(limits, "SPARE_STEPS", 100)
+    monkeypatch.setattr(limits, "STEPS_A_TOKEN", 0)
+    assert outcomes(Parser(model, "two-pass"), [["a"] * 40 + ["b"]]) == outcomes(
+        Parser(grammar), [["a"] * 40 + ["b"]]
+    )
+
+
 def test_the_projection_finds_classes_without_reading_labels(monkeypatch):
     monkeypatch.setattr("fastpcfg.exact.searches.projection.TAG_CLASSES", 2)
     rules = "S -> " + " | ".join(f"{first} {second}" for first in "PQR" for second in "XYZ")

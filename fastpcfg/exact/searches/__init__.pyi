@@ -4,4 +4,4 @@ from .agenda import uniform_cost as uniform_cost
 from .pruned import Beam as Beam
 from .pruned import CoarseToFine as CoarseToFine
 from .retries import or_exact as or_exact
-from .two_pass import TwoPass as TwoPass
+from .two_pass import two_passes as two_passes

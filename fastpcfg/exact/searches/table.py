@@ -28,7 +28,7 @@ class EarleyOptions(SearchOptions):
 
 class TwoPassOptions(SearchOptions):
     def search(self, engine: "Engine") -> "BestTrees":
-        return searches.or_exact(engine, searches.TwoPass(engine))
+        return searches.or_exact(engine, searches.two_passes(engine))
 
 
 class AstarOptions(SearchOptions):

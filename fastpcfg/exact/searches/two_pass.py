@@ -1,12 +1,14 @@
-"""Recognition in bit vectors, and then Viterbi on the items that belong to some complete parse."""
+"""Recognition without weights, and then Viterbi on the items that belong to some complete parse."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from fastpcfg.errors import LimitError
-from fastpcfg.exact import cells
 from fastpcfg.exact.engine import Engine
+from fastpcfg.exact.left_to_right import LeftToRight
+from fastpcfg.exact.searches.retries import BestTrees
 from fastpcfg.kernels.chart_reader import Derivation
 from fastpcfg.kernels.inputs import Batch
 from fastpcfg.kernels.vector import lanes
@@ -17,7 +19,16 @@ POSITIONS = 16
 FOLD = 4  # as in kernels/marks.pxd
 
 
-class TwoPass:
+def two_passes(engine: Engine) -> BestTrees:
+    """A sparse grammar is recognized from left to right, and a dense one in bit vectors."""
+    viterbi = engine.viterbi
+    if viterbi.dense:
+        return BitPasses(engine)
+    walks = (engine.left_to_right or LeftToRight(engine.network)).walks
+    return partial(walks.weighing(viterbi.costs).two_pass_trees, viterbi.graph)
+
+
+class BitPasses:
     def __init__(self, engine: Engine) -> None:
         self.viterbi, network = engine.viterbi, engine.network
         schedule = self.schedule = self.viterbi.schedule
@@ -37,10 +48,5 @@ class TwoPass:
             length = part.length(part.size - 1)
             lanes.mark(self.recognizer, part, marks)
             marks[:length, : -(-length // FOLD), self.always_marked] = 0xFFFFFFFF
-            if self.viterbi.dense:
-                program = self.viterbi.scaled_program(self.viterbi.scale_for(length))
-                yield from lanes.best_trees(program, self.viterbi.bounds_graph, part, marks)
-            else:
-                yield from cells.marked_trees(
-                    self.viterbi.circuit, self.viterbi.graph, part, marks, self.schedule
-                )
+            program = self.viterbi.scaled_program(self.viterbi.scale_for(length))
+            yield from lanes.best_trees(program, self.viterbi.bounds_graph, part, marks)
