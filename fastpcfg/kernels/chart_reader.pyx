@@ -401,6 +401,15 @@ cdef int look_into_best(ChartReader reader) except -1 nogil:
     return 0
 
 
+cdef inline int only_entry(const Words* words, int position, int leaf) noexcept nogil:
+    """The word's entry for the leaf, or -1 if it has several. The loop has no branch, and vectorizes."""
+    cdef int word = words.word[position], count = 0, found = 0, entry
+    for entry in range(words.first[word], words.first[word + 1]):
+        count += words.leaf[entry] == leaf
+        found |= entry & -<int>(words.leaf[entry] == leaf)
+    return found if count == 1 else -1
+
+
 cdef int least_choice(ChartReader forest, Visit at) except -1 nogil:
     """An item's best edge in a chart of exact costs, without keeping the item: a long path has too many."""
     cdef int first = forest.graph.first[at.node], least = forest.graph.first[at.node + 1] - first, edge
@@ -408,6 +417,13 @@ cdef int least_choice(ChartReader forest, Visit at) except -1 nogil:
         return first + forest.values.least_term(
             forest.values.owner, forest.graph.child + first, forest.graph.cost + first, least, at.start, at.end
         )
+    if forest.graph.first_product <= at.node <= forest.graph.last_product:
+        return at.start + 1 if forest.values.word_first else at.end - 1
+    if forest.graph.first_leaf <= at.node < forest.graph.first_product:
+        if (edge := only_entry(&forest.words, at.start, at.node)) >= 0:
+            return edge
+    elif least == 1:
+        return first
     least = first = forest.n_edges
     forest.add_edges(at.node, at.start, at.end)
     cdef Choice* edges = <Choice*>forest.edge_buffer.block
