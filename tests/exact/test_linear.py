@@ -77,7 +77,7 @@ def random_hmm(states, words, concentration=1.0):
     return HMM(*(rng.dirichlet(np.full(size, concentration), rows) + 1e-290 for size, rows in shapes))
 
 
-@pytest.mark.parametrize(("states", "concentration"), [(3, 1), (41, 1), (12, 0.003)])
+@pytest.mark.parametrize(("states", "concentration"), [(3, 1), (41, 1), (75, 1), (12, 0.003)])
 def test_agrees_with_hmmlearn(states, concentration):
     hmmlearn = pytest.importorskip("hmmlearn.hmm")
     hmm = random_hmm(states, 6, concentration)

@@ -20,14 +20,8 @@ from fastpcfg.kernels.simd cimport (
 import numpy as np
 
 
-cdef extern from *:
-    """
-    /* Sums stay in registers only where their number is known. */
-    #if defined(__GNUC__) && defined(__OPTIMIZE__)
-    #undef CYTHON_INLINE
-    #define CYTHON_INLINE inline __attribute__((always_inline))
-    #endif
-    """
+cdef extern from "inlining.h":
+    pass
 
 
 cdef extern from "simd_halves.h" nogil:

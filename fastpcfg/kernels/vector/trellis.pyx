@@ -75,9 +75,17 @@ cdef class Trellis:
         """The word that a step reads, and also the step that reads a word."""
         return self.words.length - 1 - step if self.program.word_first else step
 
+    cdef inline void fetch_entries(self, int step, const double* values, const int* places) noexcept nogil:
+        """A large lexicon does not stay in the nearest caches."""
+        cdef int word = self.words.word[self.position(step)]
+        cdef Py_ssize_t entry
+        for entry in range(self.words.first[word], self.words.first[word + 1], 8):
+            simd_prefetch(values + entry)
+            simd_prefetch(places + entry)
+
     cdef int forward(self, Semiring* ring, double start) except -1 nogil:
         """Fills the lines, each value beginning at `start`. Returns whether the scales stayed in range."""
-        cdef Py_ssize_t step, row, entry, word, rows = self.program.rows
+        cdef Py_ssize_t step, ahead, row, entry, word, first, scattered, rows = self.program.rows
         cdef const Layer* layer
         cdef const int* leaf_row = self.leaves.row
         cdef const double* leaf = self.leaves.weight if Semiring is Weights else self.leaves.cost
@@ -97,13 +105,22 @@ cdef class Trellis:
                 self.word_shift[step & self.mask] = 0
                 shift -= scale
             self.scale[step & self.mask], self.shift[step & self.mask], size = scale, shift, zero(ring)
+            ahead = min(step + AHEAD, self.words.length - 1)
+            self.fetch_entries(ahead, leaf, leaf_row)
+            for row in range(0, rows, 8):
+                simd_prefetch(self.line(ahead) + row)
             for row in range(rows):
                 now[row] = start
-            for entry in range(self.words.first[word], self.words.first[word + 1]):
+            first = self.words.first[word]
+            scattered = first + (0 if Semiring is SummedCosts else 8 * self.leaves.vectors[word])
+            for entry in range(first, scattered, 8):
+                row = leaf_row[first] + entry - first
+                f64_store(now + row, added(ring, f64_fill(start), f64_fill(one(ring)), leaf + entry))
+            for entry in range(scattered, self.words.first[word + 1]):
                 now[leaf_row[entry]] = plus(ring, now[leaf_row[entry]], leaf[entry])
             layer = self.tables.stages[min(step, 2)]
             while layer < self.tables.stages[min(step, 2) + 1]:
-                size = advance(ring, layer[0], now, self.line(max(step - 1, 0)), scale, size)
+                size = advance(ring, layer, now, self.line(max(step - 1, 0)), scale, size)
                 layer += 1
             tick(&self.work, self.program.step_work)
         return True
@@ -179,15 +196,21 @@ cdef inline int least_on_span(
     cdef const double* line = trellis.line(end - start - 1)
     cdef const double* ahead = trellis.line(max(end - start - 1 - AHEAD, 0))
     cdef double value, least = INFINITY
-    cdef int term, found = 0
+    cdef Py_ssize_t term, place, found = 0
+    cdef bint is_word = end - start == 1
+    trellis.fetch_entries(max(end - start - 1 - AHEAD, 0), trellis.words.cost, trellis.words.leaf)
+    for term in range(0, count, 4):
+        simd_prefetch(ahead + row[child[term]])
+    simd_prefetch(ahead + row[child[count - 1]])
     for term in range(count):
-        if end - start == 1 or widest[row[child[term]]] <= 1:
-            value = cost[term] + span_cost(trellis, child[term], start, end)
+        place = row[child[term]]
+        if widest[place] > 1 and not is_word:
+            value = cost[term] + (line[place] + offset[child[term]])
         else:
-            simd_prefetch(ahead + row[child[term]])
-            value = cost[term] + (line[row[child[term]]] + offset[child[term]])
-        found, least = term if value < least else found, min(least, value)
-    return found
+            value = cost[term] + span_cost(trellis, child[term], start, end)
+        # A branch here could not be predicted.
+        found, least = max(found, term & -<Py_ssize_t>(value < least)), min(value, least)
+    return <int>found
 
 
 cdef inline double span_cost(Trellis trellis, int node, int start, int end) noexcept nogil:

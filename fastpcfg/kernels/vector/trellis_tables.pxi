@@ -32,6 +32,14 @@ cdef bint underflows(costs):
     return ((costs > FAINTEST) & (costs < INFINITY)).any()
 
 
+def whole_vectors(written, *read):
+    """How many eights, from the first on, have consecutive rows, and read none that they write."""
+    count = len(written) // 8
+    written, *read = (rows[:8 * count].reshape(count, 8) for rows in (written, *read))
+    fits = (np.diff([written, *read]) == 1).all((0, 2)) & (abs(read[0] - written)[:, 0] >= 8)
+    return np.append(fits, False).argmin()
+
+
 cdef class Tables(Pinned):
     cdef Buffer layer_buffer
     cdef const Layer* stages[4]
@@ -44,6 +52,8 @@ cdef class Tables(Pinned):
             for products, edges, matrix in stages[stage]:
                 layer[0] = Layer(
                     len(products.row), len(edges.parent), len(matrix.parents), len(matrix.children),
+                    whole_vectors(products.row, products.word, products.rest),
+                    whole_vectors(edges.parent, edges.child),
                     self.ints(products.row), self.ints(products.word), self.ints(products.rest),
                     self.factors(products.cost),
                     self.ints(edges.parent), self.ints(edges.child), self.factors(edges.cost),
@@ -66,19 +76,22 @@ cdef class Leaves(Pinned):
     cdef const double* cost
     cdef const double* weight
     cdef const double* shift
+    cdef const int* vectors  # of a word's entries: all that it has if their rows are consecutive, or else none
     cdef bint lossy
 
     def __init__(self, LeafTable lexicon, rows, bint summing):
         first, leaf, cost = lexicon.first, lexicon.leaf, lexicon.cost
         self.lexicon, self.row, self.cost = lexicon, self.ints(rows[leaf]), self.floats(cost)
+        sizes, gaps = np.diff(first), np.append(0, (np.diff(rows[leaf]) != 1).cumsum())
+        starts, stops = first[:len(sizes)], first[1:]
+        self.vectors = self.ints(sizes // 8 * (gaps.take(starts, mode="clip") == gaps.take(stops - 1, mode="clip")))
         cdef Py_ssize_t entry
         if not summing:
             for entry in range(len(cost)):
                 (<double*>self.cost)[entry] = on_grid(self.cost[entry])
             return
-        sizes = np.diff(first)
         shift = np.zeros(len(sizes))
-        shift[sizes > 0] = np.minimum.reduceat(cost, first[:len(sizes)][sizes > 0])
+        shift[sizes > 0] = np.minimum.reduceat(cost, starts[sizes > 0])
         excess = cost - shift.repeat(sizes)
         self.shift, self.weight, self.lossy = self.floats(shift), self.floats(np.exp(-excess)), underflows(excess)
 
