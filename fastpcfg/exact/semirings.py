@@ -1,6 +1,6 @@
 """The choice between the chart kernels, and the tables that each needs."""
 
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -214,7 +214,7 @@ class Viterbi(SemiringTables):
             return list(trellis.best_trees(self.recurrence, self.graph, batch))
         if not self._uses_lanes(batch):
             return list(cells.best_trees(self.circuit, self.graph, batch))
-        short = bisect_right(range(batch.size), FINE_BOUNDS_TOKENS, key=batch.length)
+        short = bisect_left(range(batch.size), True, key=lambda index: self._outgrows_bounds(batch, index))
         found = list(self._fill(FINE_SCALE, batch if short == batch.size else batch.part(0, short)))
         for index in range(short, batch.size):
             found += self._fill(None, batch.part(index, index + 1))
@@ -222,6 +222,10 @@ class Viterbi(SemiringTables):
             if derivation.is_undecided:
                 found[index] = self._fill(None, batch.part(index, index + 1))[0]
         return found
+
+    def _outgrows_bounds(self, batch: Batch, index: int) -> bool:
+        length, program = batch.length(index), self.scaled_program(FINE_SCALE)
+        return length > FINE_BOUNDS_TOKENS or program.chart_bytes(length) > self.network.chart_bytes
 
     def _fill(self, scale: int | None, batch: Batch) -> Derivations:
         return lanes.best_trees(self.scaled_program(scale), self.bounds_graph, batch)

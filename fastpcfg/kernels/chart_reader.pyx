@@ -7,6 +7,7 @@ Costs lie on a grid and ties go to the lowest choice, so every kernel's chart gi
 
 cimport cython
 from libc.math cimport INFINITY, NAN, exp, isnan
+from libc.stdint cimport uint16_t
 
 from fastpcfg.kernels.codes cimport CLOSE_CODE, LEAF_CODE
 from fastpcfg.kernels.heap cimport heap_pop, heap_push
@@ -15,7 +16,10 @@ from fastpcfg.kernels.interrupt cimport tick
 from fastpcfg.kernels.item_table cimport NO_ITEM, claim_item, clear_items
 from fastpcfg.kernels.memory cimport reserve
 from fastpcfg.kernels.random cimport uniform
-from fastpcfg.kernels.values cimport BOUNDS, LINEAR, REFILLED, SATURATED, bound_of, cost_of
+from fastpcfg.kernels.values cimport (
+    ABSENT, BOUNDS, LINEAR, REFILLED, SATURATED, SEVERAL_SPLITS, STORED, VECTOR_BYTES, WORD_FIRST, WORD_LAST,
+    BoundTerm, bound_of, cost_of, lane_at, least_split,
+)
 
 import numpy as np
 
@@ -167,7 +171,10 @@ cdef class ChartReader(Scratch):
         self.budget -= (last - first) * (1 if left != NONE else 2 + (end - start) // 4)
         tick(&self.work, 10 * (last - first))
         if not exact and left == NONE:
-            self.n_edges += bound_terms(values, self.graph, first, last, start, end, edges + self.n_edges)
+            self.n_edges += bound_terms(values, first, last, start, end, edges + self.n_edges)
+            return 0
+        if not exact:
+            self.n_edges += bound_splits(values, left, right, start, end, edges + self.n_edges)
             return 0
         for choice in range(first, last):
             if is_leaf:
@@ -183,7 +190,7 @@ cdef class ChartReader(Scratch):
                 if start < end:
                     cost += cost_of(values, self.graph.child[choice], start, end)
             if cost < INFINITY:
-                edges[self.n_edges] = Choice(cost, choice, exact)
+                edges[self.n_edges] = Choice(cost, choice, True)
                 self.n_edges += 1
         return 0
 
@@ -216,26 +223,23 @@ cdef class ChartReader(Scratch):
         """The cost of an item's edge of this rank, each child at its best. Meaningless once over budget."""
         cdef ReadItem* item = <ReadItem*>self.item_buffer.block + index
         cdef Choice* edges = <Choice*>self.edge_buffer.block + item.first_edge
-        cdef int least, other
+        cdef int least
+        cdef double runner_up
         if rank >= item.n_edges:
             return INFINITY
         while item.n_ranked <= rank:
             if self.values.storage == BOUNDS and self.budget < 0:
                 return INFINITY
-            least = item.n_ranked
-            for other in range(least + 1, item.n_edges):
-                if edges[other].cost <= edges[least].cost and (
-                    edges[other].cost < edges[least].cost or edges[other].choice < edges[least].choice
-                ):
-                    least = other
+            least = least_edge(edges, item.n_ranked, item.n_edges, &runner_up)
             self.budget -= 1 + item.n_edges // 4
-            if edges[least].exact:
-                edges[least], edges[item.n_ranked] = edges[item.n_ranked], edges[least]
-                item.n_ranked += 1
-            else:
+            if not edges[least].exact:
                 self.resolve(index, item.first_edge + least)
                 item = <ReadItem*>self.item_buffer.block + index
                 edges = <Choice*>self.edge_buffer.block + item.first_edge
+                if edges[least].cost >= runner_up or self.budget < 0:
+                    continue
+            edges[least], edges[item.n_ranked] = edges[item.n_ranked], edges[least]
+            item.n_ranked += 1
         return edges[rank].cost
 
     cdef double rank_bound(self, int index, int rank) noexcept nogil:
@@ -435,19 +439,73 @@ cdef int least_choice(ChartReader forest, Visit at) except -1 nogil:
     return edges[least].choice
 
 
-cdef int bound_terms(
-    const Values* chart, TermsByParent graph, int first, int last, int start, int end, Choice* edges
-) noexcept nogil:
-    """The hot case of listing edges. Returns how many there are."""
-    cdef Values values = chart[0]
-    cdef int term, count = 0
-    cdef double bound = 0
-    cdef bint live
-    for term in range(first, last):
-        live = bound_of(&values, graph.child[term], start, end, &bound)
-        edges[count] = Choice(graph.cost[term] + bound, term, False)
-        count += live & (graph.cost[term] < INFINITY)
+cdef struct Source:
+    # A row lies at `lane + row * step`.
+    const char* lane
+    size_t step
+
+
+cdef inline int steps_at(Source source, size_t row) noexcept nogil:
+    return (<const uint16_t*>(source.lane + row * source.step))[0]
+
+
+cdef int bound_terms(const Values* values, int first, int last, int start, int end, Choice* edges) noexcept nogil:
+    """The hot case of listing edges. Returns how many. No branch waits for the chart, so that reads overlap."""
+    cdef uint16_t free = 0, saturated = SATURATED
+    cdef Source ones[SEVERAL_SPLITS]
+    cdef Source others[SEVERAL_SPLITS]
+    cdef const BoundTerm* term
+    cdef int choice, fetch, steps, count = 0, stage = min(end - start, 4) - 1
+    cdef double unit = values.unit, shift = values.shift[end] - values.shift[start] - values.join_cost
+    ones[<int>ABSENT], ones[<int>STORED] = Source(<char*>&saturated, 0), source_of(values, start, end)
+    others[<int>ABSENT] = others[<int>STORED] = Source(<char*>&free, 0)
+    if stage:
+        ones[<int>WORD_FIRST] = source_of(values, start, start + 1)
+        others[<int>WORD_FIRST] = source_of(values, start + 1, end)
+        ones[<int>WORD_LAST] = source_of(values, start, end - 1)
+        others[<int>WORD_LAST] = source_of(values, end - 1, end)
+    for choice in range(first, last):
+        term = values.terms + choice
+        fetch = term.fetch[stage]
+        if fetch == SEVERAL_SPLITS:
+            steps = least_split(values, values.rows + term.row, start, end, <int>SATURATED)
+        else:
+            steps = steps_at(ones[fetch], term.one) + steps_at(others[fetch], term.other)
+        edges[count] = Choice(term.cost + shift + steps * unit, choice, False)
+        count += steps < SATURATED
     return count
+
+
+cdef int bound_splits(const Values* values, int left, int right, int start, int end, Choice* edges) noexcept nogil:
+    cdef double one = 0, other = 0
+    cdef int split, count = 0
+    cdef bint live
+    for split in range(start + 1, end):
+        live = bound_of(values, left, start, split, &one) & bound_of(values, right, split, end, &other)
+        edges[count] = Choice(one + other, split, False)
+        count += live
+    return count
+
+
+cdef inline Source source_of(const Values* values, int start, int end) noexcept nogil:
+    return Source(lane_at(values, 0, start, end), VECTOR_BYTES)
+
+
+cdef inline int least_edge(const Choice* edges, int first, int stop, double* runner_up) noexcept nogil:
+    """The cheapest, and of those the lowest choice. Also gives the least cost of the others."""
+    cdef double cost, least = INFINITY, second = INFINITY
+    cdef int edge, found = first
+    for edge in range(first, stop):
+        cost = edges[edge].cost
+        found = edge if cost < least else found
+        second = min(second, max(least, cost))
+        least = min(least, cost)
+    if second == least:
+        for edge in range(found + 1, stop):
+            if edges[edge].cost == least and edges[edge].choice < edges[found].choice:
+                found = edge
+    runner_up[0] = second
+    return found
 
 
 cdef inline int push(Visit* top, int node, int start, int end) noexcept nogil:

@@ -30,6 +30,22 @@ cdef struct Row:
     double cost
 
 
+cdef enum Fetch:
+    # How a term's child is read off a chart of bounds.
+    ABSENT
+    STORED
+    WORD_FIRST  # a product that is not kept, with one split: after the first word
+    WORD_LAST
+    SEVERAL_SPLITS
+
+
+cdef struct BoundTerm:
+    double cost  # with all that was taken out of its child, but for the words' shifts
+    int one, other  # the child's row; or if that is not kept, those of its operands
+    int row
+    unsigned char fetch[4]  # on spans of one word, two, three, and more
+
+
 cdef struct Values:
     Storage storage
     const int* row  # of each node
@@ -38,6 +54,7 @@ cdef struct Values:
     const Row* rows
     int kept
     const char** cells
+    const BoundTerm* terms  # of the reader's graph, in BOUNDS
     double unit  # the cost that 1 stands for in BOUNDS
     const double* shift  # the cost taken out of the words before each position
     double join_cost

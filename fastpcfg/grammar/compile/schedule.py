@@ -22,7 +22,8 @@ class Schedule:
 
     A node's cost is that of row `row[node]`, plus `offset[node]`, plus `join_cost` for each word after
     the first. Rows below `kept` stay in the chart; the others are products that only the same span
-    reads. Nothing fills a row on spans narrower than `narrowest` (1, 2 or 3) or wider than `widest`.
+    reads. Those of them below `worth_keeping` have many splits, so they are slow for a reader to redo.
+    Nothing fills a row on spans narrower than `narrowest` (1, 2 or 3) or wider than `widest`.
     """
 
     mirrored: bool
@@ -30,6 +31,7 @@ class Schedule:
     offset: Floats
     join_cost: float
     kept: int
+    worth_keeping: int
     narrowest: Ints
     widest: Ints
     leaf_rows: Ints
@@ -41,6 +43,8 @@ class Schedule:
     product_right: Ints
     product_cost: Floats
     stages: Ints  # where the sums start for spans of one word, of two, and of more
+    sum_runs: Ints  # of sums that do not read each other: start, end, and the number of terms in each
+    run_stages: Ints  # where each stage starts among those runs
     sum_row: Ints
     sum_start: Ints
     term_row: Ints
@@ -187,12 +191,18 @@ def _lay_out(circuit: _Circuit, join_cost: float, keep_all: bool) -> Schedule:
     sums = [edges.parent[group_starts(edges.parent)[:-1]] for edges in stages]
     sizes = np.concatenate([np.diff(group_starts(edges.parent)) for edges in stages])
 
+    stage_starts = np.cumsum([0, *map(len, sums)])
+    stage_of = np.arange(len(sums)).repeat(np.diff(stage_starts))
+    level = stage_of * circuit.size + height[np.concatenate(sums)]
+    run_starts = np.union1d(group_starts(level), group_starts(sizes))
+
     leaves = ints(circuit.network.leaves)
     root = circuit.row[[circuit.network.grammar.start_id]]
     lasting = _in_order_of_first_use(
         right, left, *sums[::-1], leaves, root, *([product, circuit.row] * keep_all)
     )
-    nodes = _in_order_of_first_use(lasting, product, circuit.row)
+    slow_to_redo = _in_order_of_first_use(lasting, product[(widest[left] > 2) & (widest[right] > 2)])
+    nodes = _in_order_of_first_use(slow_to_redo, product, circuit.row)
     row = np.zeros(circuit.size, np.int32)
     row[nodes] = np.arange(len(nodes))
     return Schedule(
@@ -201,6 +211,7 @@ def _lay_out(circuit: _Circuit, join_cost: float, keep_all: bool) -> Schedule:
         circuit.offset,
         join_cost,
         len(lasting),
+        len(slow_to_redo),
         narrowest[nodes],
         widest[nodes],
         leaf_rows=row[leaves],
@@ -211,7 +222,9 @@ def _lay_out(circuit: _Circuit, join_cost: float, keep_all: bool) -> Schedule:
         product_left=row[left],
         product_right=row[right],
         product_cost=circuit.constant[order],
-        stages=ints(np.cumsum([0, *map(len, sums)])),
+        stages=ints(stage_starts),
+        sum_runs=ints(np.column_stack((run_starts[:-1], run_starts[1:], sizes[run_starts[:-1]]))),
+        run_stages=ints(run_starts.searchsorted(stage_starts)),
         sum_row=row[np.concatenate(sums)],
         sum_start=ints(np.append(0, sizes.cumsum())),
         term_row=row[np.concatenate([edges.child for edges in stages])],

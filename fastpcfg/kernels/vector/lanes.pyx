@@ -10,19 +10,25 @@ from fastpcfg.kernels.simd cimport simd_flush_to_zero, simd_restore
 
 from fastpcfg.errors import LimitError
 
+cdef extern from "inlining.h":
+    pass
+
 include "lanes_semirings.pxi"
 include "lanes_layout.pxi"
+include "lanes_products.pxi"
 include "lanes_inside.pxi"
 include "lanes_outside.pxi"
 include "lanes_sums.pxi"
 include "lanes_filters.pxi"
 include "lanes_refilling.pxi"
+include "lanes_terms.pxi"
 
 
 cdef int show(Group* group, int sentence, ChartReader forest) except -1 nogil:
     cdef Values values = values_of(group, sentence, True)
     cdef const Words* words = group.sentences + sentence
     cdef int64_t items = cell_of(0, words.length + 1) * group.tables.n_rows
+    values.terms = group.terms
     forest.attach(&values, words, items if group.marks.bits == NULL else group.items[sentence])
     if cell_of(0, words.length + 1) * group.tables.kept * sizeof(double) > group.tables.byte_limit * 3 // 4:
         # An exact chart may not fit, so bounds are the only way.
@@ -39,7 +45,8 @@ def best_trees(LaneTables program, TermsByParent graph, Batch batch, marks=None)
     cdef Refilling refilling
     cdef int sentence
     begin(&group, program)
-    group.marks = marks_in(marks)
+    terms = bound_terms(program, graph)
+    group.terms, group.marks = terms_in(terms), marks_in(marks)
     group.keeping = KEPT_IF_ROOM if program.tables.storage == COSTS and marks is None else ALL_KEPT
     with nogil:
         while result.size < batch.size:
@@ -57,11 +64,13 @@ def best_trees(LaneTables program, TermsByParent graph, Batch batch, marks=None)
 def forest(LaneTables program, TermsByParent graph, Batch batch):
     """The chart of a batch's one sentence, or None if it is out of range."""
     cdef Workspace space = Workspace()
-    cdef ChartReader result = ChartReader(graph, (program, batch, space))
+    terms = bound_terms(program, graph)
+    cdef ChartReader result = ChartReader(graph, (program, batch, space, terms))
     cdef Group group
     cdef int count
     cdef unsigned state = simd_flush_to_zero()
     begin(&group, program)
+    group.terms = terms_in(terms)
     try:
         with nogil:
             count = fill_group(&group, batch, 0, space, False)

@@ -2,6 +2,7 @@
 
 from fastpcfg.kernels.interrupt cimport tick
 from fastpcfg.kernels.marks cimport FOLD, marks_at
+from fastpcfg.kernels.simd cimport simd_prefetch
 
 
 cdef int fill(Group* group) except -1 nogil:
@@ -31,7 +32,7 @@ cdef int fill_block(Group* group, Vector* slab, int block) except -1 nogil:
         else:
             multiply(group, slab, block, width, wanted)
             bar_crossed(group, slab, block, width)
-        add_up(tables, slab, width, nothing(slab, group.floor), wanted, group.modulus)
+        add_up(group, slab, width, wanted)
         keep_left(group, slab, block, width)
         if Vector is Weights:
             keep_roots(group, slab, block, width)
@@ -42,9 +43,9 @@ cdef int fill_block(Group* group, Vector* slab, int block) except -1 nogil:
 cdef void keep_roots(Group* group, const Weights* slab, int block, int width) noexcept nogil:
     cdef int row = group.tables.row[group.tables.root], sentence, lane
     for sentence in range(group.count):
-        lane = (width - 1) * group.count + sentence
-        if group.sentences[sentence].length == width and lane // 8 == block:
-            group.roots[sentence] = (<double*>(slab + row))[lane % 8] if is_live(group.tables.rows + row, width) else 0
+        lane = root_lane(group, sentence, block, width)
+        if lane >= 0:
+            group.roots[sentence] = (<double*>(slab + row))[lane] if is_live(group.tables.rows + row, width) else 0
 
 
 cdef const uint32_t* wanted_rows(Group* group, int block, int width) noexcept nogil:
@@ -53,7 +54,8 @@ cdef const uint32_t* wanted_rows(Group* group, int block, int width) noexcept no
     cdef uint32_t* wanted = group.wanted
     cdef const uint32_t* marks
     cdef int lanes = group.tables.lanes, n_rows = group.tables.n_rows, row, lane, count = 0
-    cdef int position = max(width - 1, block * lanes // group.count)
+    cdef int position = max(width - 1, (block * lanes - group.idle) // group.count)
+    cdef Span span
     memset(wanted, 0, n_rows * sizeof(uint32_t))
     while position < widest_in(group, block):
         marks = marks_at(&group.marks, width, position)
@@ -62,9 +64,10 @@ cdef const uint32_t* wanted_rows(Group* group, int block, int width) noexcept no
         position += FOLD - position % FOLD
     for row in range(n_rows):
         count += wanted[row] != 0
-    for lane in range(block * lanes, (block + 1) * lanes):
-        if true_start(group, lane % group.count, lane // group.count + 1, width) >= 0:
-            group.items[lane % group.count] += count
+    for lane in range(lanes):
+        span = span_in(group, block, lane, width)
+        if span.start >= 0:
+            group.items[span.sentence] += count
     return wanted
 
 
@@ -79,231 +82,123 @@ cdef inline bint is_live(const Row* row, int width) noexcept nogil:
 cdef void read_words(const Group* group, Vector* slab, int block) noexcept nogil:
     cdef const Tables* tables = group.tables
     cdef const Words* words
-    cdef int lane, sentence, position, entry
+    cdef Span span
+    cdef int lane, word, entry
     cdef double shift
     for entry in range(tables.n_leaves):
         store(slab + tables.leaf_rows[entry], nothing(slab, group.floor))
     for lane in range(tables.lanes):
-        sentence = (block * tables.lanes + lane) % group.count
-        position = true_start(group, sentence, (block * tables.lanes + lane) // group.count + 1, 1)
-        if position >= 0:
-            words = group.sentences + sentence
-            shift = word_shift(group, sentence, position)
-            for entry in range(words.first[words.word[position]], words.first[words.word[position] + 1]):
+        span = span_in(group, block, lane, 1)
+        if span.start >= 0:
+            words = group.sentences + span.sentence
+            word, shift = words.word[span.start], word_shift(group, span.sentence, span.start)
+            for entry in range(words.first[word], words.first[word + 1]):
                 add_to_lane(slab + tables.row[words.leaf[entry]], lane, words.cost[entry], shift, tables.scale)
 
 
-cdef struct Splits:
-    # Byte offsets of a run's operands at its first split, and from one split to the next.
-    int count, narrowest_left
-    Py_ssize_t left, left_step, right, right_step
-    Py_ssize_t next_left  # from one left operand to the next
-
-
-cdef inline bint find_splits(const Group* group, const Run* run, int block, int width, Splits* splits) noexcept nogil:
-    """False if nothing reads the run's products at this width."""
-    cdef const Tables* tables = group.tables
-    cdef int number = tables.product_left[run.first]
-    cdef const Row* left = tables.rows + tables.left_rows[number]
-    cdef const Row* right = tables.rows + tables.product_right[run.first]
-    cdef int first = max(left.narrowest, width - right.widest)
-    splits.count, splits.narrowest_left = min(left.widest, width - right.narrowest) - first + 1, first
-    splits.next_left = (first_left_line(group, number + 1) - first_left_line(group, number)) * group.left_line
-    splits.left = <Py_ssize_t>left_place(group, number, first, block, width - first) - number * splits.next_left
-    splits.left_step = group.left_line + group.word_bytes
-    splits.right_step = -<Py_ssize_t>tables.kept * VECTOR_BYTES
-    splits.right = first * splits.right_step
-    return is_live(tables.rows + tables.product_row[run.first], width)
-
-
-cdef void multiply(const Group* group, Vector* slab, int block, int width, const uint32_t* wanted) noexcept nogil:
-    cdef const Tables* tables = group.tables
-    cdef int index, in_tile = width % TILE
-    cdef bint tiled = wanted == NULL and width >= TILED_FROM and width - in_tile + TILE - 1 <= widest_in(group, block)
-    cdef Splits splits
-    cdef Run run
-    for index in range(tables.n_runs):
-        run = tables.runs[index]
-        if not find_splits(group, &run, block, width, &splits):
-            continue
-        # The constants let the compiler unroll each case.
-        if not (tiled and run.first < tables.n_tiled):
-            if run.sharing == 1:
-                multiply_run(group, run, splits, slab, wanted if splits.count > 1 else NULL, 1, -1, width)
-            else:
-                multiply_run(group, run, splits, slab, wanted if splits.count > 1 else NULL, 4, -1, width)
-        elif run.sharing == 1:
-            if in_tile == 0:
-                multiply_tile(group, run, splits, slab, width, 1)
-            multiply_run(group, run, splits, slab, NULL, 1, in_tile, width)
+cdef void adjust(const Group* group, Weights* slab, const int* rows, int count, const double* factors) noexcept nogil:
+    """Raises newly filled rows by the group's floor, or takes their remainders of least size."""
+    # Adding and taking away 1.5 * 2 ** 52 rounds a number.
+    cdef double rounding = 6755399441055744.0
+    cdef Weights value, quotient
+    cdef int index
+    for index in range(count):
+        value = load(slab + rows[index])
+        if group.modulus:
+            quotient = plus(times(value, weights_fill(1 / group.modulus)), weights_fill(rounding))
+            value = plus(value, times(plus(quotient, weights_fill(-rounding)), weights_fill(-group.modulus)))
         else:
-            if in_tile == 0:
-                multiply_tile(group, run, splits, slab, width, 4)
-            multiply_run(group, run, splits, slab, NULL, 4, in_tile, width)
-
-
-cdef inline void multiply_tile(
-    const Group* group, Run run, Splits splits, const Vector* slab, int width, int sharing
-) noexcept nogil:
-    """For this width and the next few, the splits whose right operand is from TILE to width - 3 words wide.
-
-    Their operands are all there already, and each right one is then fetched once for the whole tile.
-    """
-    cdef const Tables* tables = group.tables
-    cdef Vector totals[4][TILE]
-    cdef Vector rights[4]
-    cdef Py_ssize_t row[4]
-    cdef Py_ssize_t line = group.left_line, skipped = 3 - splits.narrowest_left
-    cdef const char* left
-    cdef const char* right
-    cdef Vector shared
-    cdef int product = run.first, one, step
-    while product < run.stop:
-        left = group.left + splits.left + tables.product_left[product] * splits.next_left + skipped * splits.left_step
-        right = <char*>slab + 3 * splits.right_step
-        for one in range(sharing):
-            row[one] = tables.product_right[product + one]
-            for step in range(TILE):
-                totals[one][step] = nothing(slab, 0)
-        for _ in range(width - TILE - 2):
-            for one in range(sharing):
-                rights[one] = load(<Vector*>right + row[one])
-            for step in range(TILE):
-                shared = load(<Vector*>(left + step * line))
-                for one in range(sharing):
-                    totals[one][step] = plus(totals[one][step], times(shared, rights[one]))
-            left += splits.left_step
-            right += splits.right_step
-        for one in range(sharing):
-            for step in range(TILE):
-                store(<Vector*>group.partial + <size_t>step * tables.n_tiled + product + one, totals[one][step])
-        product += sharing
-
-
-cdef inline void multiply_run(
-    const Group* group, Run run, Splits splits, Vector* slab, const uint32_t* wanted,
-    int sharing, int in_tile, int width,
-) noexcept nogil:
-    """Unless `in_tile` is -1, only the splits at either end are left to add to the tile's sums."""
-    cdef const int* target = group.tables.product_row
-    cdef const int* left_index = group.tables.product_left
-    cdef const int* right_row = group.tables.product_right
-    cdef const void* factor = group.tables.product_factor
-    cdef const char* lefts = group.left + splits.left
-    cdef const Vector* partial = <Vector*>group.partial + <size_t>max(in_tile, 0) * group.tables.n_tiled
-    cdef int taken = width - in_tile - TILE - 2 if in_tile >= 0 else 0
-    cdef int before = in_tile + 3 - splits.narrowest_left if in_tile >= 0 else splits.count
-    cdef double modulus = group.modulus
-    cdef Vector zero = nothing(slab, group.floor)
-    cdef Vector totals[4]
-    cdef const char* left
-    cdef const char* right
-    cdef int product = run.first, one
-    while product < run.stop:
-        left, right = lefts + left_index[product] * splits.next_left, <char*>slab + splits.right
-        for one in range(sharing):
-            totals[one] = floored(load(partial + product + one), zero) if in_tile >= 0 else zero
-        if wanted == NULL or is_any_wanted(wanted, target + product, sharing):
-            add_splits(totals, &splits, left, right, right_row + product, before, sharing)
-        if in_tile >= 0:
-            left, right = left + (before + taken) * splits.left_step, right + (before + taken) * splits.right_step
-            add_splits(totals, &splits, left, right, right_row + product, splits.count - before - taken, sharing)
-        for one in range(sharing):
-            totals[one] = floored(scaled(totals[one], factor, product + one), zero)
-            store(slab + target[product + one], reduced(totals[one], modulus))
-        product += sharing
-
-
-cdef inline void add_splits(
-    Vector* totals, const Splits* splits, const char* left, const char* right, const int* rows, int count, int sharing
-) noexcept nogil:
-    cdef Vector shared
-    cdef int one
-    for _ in range(count):
-        shared = load(<Vector*>left)
-        for one in range(sharing):
-            totals[one] = plus(totals[one], times(shared, load(<Vector*>right + rows[one])))
-        left += splits.left_step
-        right += splits.right_step
-
-
-cdef inline uint32_t is_any_wanted(const uint32_t* wanted, const int* rows, int count) noexcept nogil:
-    return wanted[rows[0]] if count == 1 else wanted[rows[0]] | wanted[rows[1]] | wanted[rows[2]] | wanted[rows[3]]
-
-
-cdef inline Vector floored(Vector value, Vector zero) noexcept nogil:
-    if Vector is Weights:
-        return plus(value, zero)
-    else:
-        return value
-
-
-cdef inline Vector reduced(Vector value, double modulus) noexcept nogil:
-    """Whole weights as their remainders of least size. Adding and taking away 1.5 * 2 ** 52 rounds a quotient."""
-    if Vector is Weights:
-        if modulus:
-            return plus(value, times(weights_fill(-modulus), plus(
-                plus(times(value, weights_fill(1 / modulus)), weights_fill(6755399441055744.0)),
-                weights_fill(-6755399441055744.0),
-            )))
-    return value
+            value = plus(value, weights_fill(group.floor * (max(factors[index], 1) + 1 if factors else 1)))
+        store(slab + rows[index], value)
 
 
 cdef void bar_crossed(const Group* group, Vector* slab, int block, int width) noexcept nogil:
     """Clears the products on spans that cross one of the caller's brackets."""
     cdef const Tables* tables = group.tables
-    cdef int lane, sentence, start, product
-    for sentence in range(group.count):
-        if group.sentences[sentence].crossed == NULL:
-            continue
-        lane = (sentence + group.count - block * tables.lanes % group.count) % group.count
-        while lane < tables.lanes:
-            start = true_start(group, sentence, (block * tables.lanes + lane) // group.count + 1, width)
-            if start >= 0 and group.sentences[sentence].crossed[cell_of(start, start + width)]:
-                for product in range(tables.runs[tables.n_runs - 1].stop if tables.n_runs else 0):
-                    clear_lane(slab + tables.product_row[product], lane)
-            lane += group.count
+    cdef const unsigned char* crossed
+    cdef Span span
+    cdef int lane, product
+    for lane in range(tables.lanes if group.has_brackets else 0):
+        span = span_in(group, block, lane, width)
+        crossed = group.sentences[span.sentence].crossed
+        if span.start >= 0 and crossed != NULL and crossed[cell_of(span.start, span.start + width)]:
+            for product in range(tables.runs[tables.n_runs - 1].stop if tables.n_runs else 0):
+                clear_lane(slab + tables.product_row[product], lane)
 
 
-cdef void add_up(
-    const Tables* tables, Vector* slab, int width, Vector zero, const uint32_t* wanted, double modulus
+cdef void add_up(const Group* group, Vector* slab, int width, const uint32_t* wanted) noexcept nogil:
+    cdef const Tables* tables = group.tables
+    cdef int stage = min(width, 3) - 1, index
+    # Sums read what is in the caches, so this is the time to fetch the memory that the next slab adds.
+    cdef const Vector* ahead = slab + tables.n_rows
+    cdef SumRun run
+    for index in range(tables.run_stages[stage], tables.run_stages[stage + 1]):
+        run = tables.sum_runs[index]
+        # The constants let the compiler unroll each case.
+        if run.terms == 1:
+            ahead = add_up_run(tables, run, slab, NULL, ahead, 1)
+        elif run.terms == 2:
+            ahead = add_up_run(tables, run, slab, NULL, ahead, 2)
+        elif run.terms == 3:
+            ahead = add_up_run(tables, run, slab, NULL, ahead, 3)
+        elif run.terms == 4:
+            ahead = add_up_run(tables, run, slab, NULL, ahead, 4)
+        elif run.terms == 5:
+            ahead = add_up_run(tables, run, slab, NULL, ahead, 5)
+        else:
+            ahead = add_up_run(tables, run, slab, wanted, ahead, run.terms)
+        if Vector is Weights:
+            if group.floor or group.modulus:
+                adjust(group, slab, tables.sum_row + run.first, run.stop - run.first, NULL)
+
+
+cdef inline const Vector* add_up_run(
+    const Tables* tables, SumRun run, Vector* slab, const uint32_t* wanted, const Vector* ahead, Py_ssize_t terms
 ) noexcept nogil:
-    cdef const int* start = tables.sum_start
     cdef const int* target = tables.sum_row
     cdef const int* source = tables.term_row
     cdef const void* factor = tables.term_factor
-    cdef int stage = min(width, 3) - 1, index, stop
-    cdef int term = start[tables.stages[stage]]
-    cdef Vector even, odd
-    for index in range(tables.stages[stage], tables.stages[stage + 1]):
-        stop = start[index + 1]
-        if wanted != NULL and stop - term > 3 and not wanted[target[index]]:
-            store(slab + target[index], zero)
-            term = stop
+    cdef Py_ssize_t index, term, stop = tables.sum_start[run.first]
+    cdef Vector total
+    for index in range(run.first, run.stop):
+        term, stop = stop, stop + terms
+        if wanted != NULL and not wanted[target[index]]:
+            store(slab + target[index], nothing(slab, 0))
             continue
-        even = floored(scaled(load(slab + source[term]), factor, term), zero)
-        term += 1
-        if term < stop:
-            odd = scaled(load(slab + source[term]), factor, term)
-            term += 1
-            while term + 1 < stop:
-                even = plus(even, scaled(load(slab + source[term]), factor, term))
-                odd = plus(odd, scaled(load(slab + source[term + 1]), factor, term + 1))
-                term += 2
-            if term < stop:
-                even = plus(even, scaled(load(slab + source[term]), factor, term))
-                term += 1
-            even = plus(even, odd)
-        store(slab + target[index], reduced(even, modulus))
+        simd_prefetch(ahead)
+        ahead += 1
+        total = term_value(slab, source, factor, term)
+        for _ in range((terms - 1) // 4):
+            total = plus(total, plus(
+                plus(term_value(slab, source, factor, term + 1), term_value(slab, source, factor, term + 2)),
+                plus(term_value(slab, source, factor, term + 3), term_value(slab, source, factor, term + 4)),
+            ))
+            term += 4
+            simd_prefetch(ahead)
+            ahead += 1
+        if (terms - 1) & 2:
+            total = plus(total, plus(
+                term_value(slab, source, factor, term + 1), term_value(slab, source, factor, term + 2)
+            ))
+        if (terms - 1) & 1:
+            total = plus(total, term_value(slab, source, factor, stop - 1))
+        store(slab + target[index], total)
+    return ahead
+
+
+cdef inline Vector term_value(const Vector* slab, const int* rows, const void* factors, Py_ssize_t term) noexcept nogil:
+    return scaled(load(slab + rows[term]), factors, term)
 
 
 cdef void keep_left(const Group* group, const Vector* slab, int block, int width) noexcept nogil:
     cdef const Tables* tables = group.tables
     cdef Vector* copy
-    cdef int left, first = first_block(group, width)
+    cdef int left, row, first = first_block(group, width)
     for left in range(tables.n_left):
-        if is_live(tables.rows + tables.left_rows[left], width):
+        row = tables.left_rows[left]
+        if width <= tables.rows[row].widest:
             copy = <Vector*>(group.left + left_place(group, left, width, block, 0))
-            store(copy, load(slab + tables.left_rows[left]))
+            # A tile reads its left operands at every width.
+            store(copy, load(slab + row) if width >= tables.rows[row].narrowest else nothing(slab, 0))
             if block == first:
                 store(copy - 1, nothing(slab, 0))

@@ -1,6 +1,6 @@
 # Where a group of sentences lies in memory.
 #
-# Lane (end - 1) * count + s belongs to the spans of sentence s that end at `end`; a block is one
+# Lane idle + (end - 1) * count + s belongs to the spans of sentence s that end at `end`; a block is one
 # vector of lanes. The chart is [block][width][row], so a span and its right children share a lane
 # and loads are aligned. Only left children lie in other lanes: those few rows have a second copy,
 # [row][width][lane], from which a shifted vector can be loaded. So a block needs nothing else of the
@@ -12,7 +12,7 @@ from libc.string cimport memset
 
 from fastpcfg.kernels.inputs cimport Batch, Words, any_pointer, cell_of, double_pointer, int_pointer, on_grid
 from fastpcfg.kernels.marks cimport Marks
-from fastpcfg.kernels.values cimport BOUNDS, COSTS, SATURATED, VECTOR_BYTES, WEIGHTS, Row, Storage, Values
+from fastpcfg.kernels.values cimport BOUNDS, COSTS, SATURATED, VECTOR_BYTES, WEIGHTS, BoundTerm, Row, Storage, Values
 
 import numpy as np
 
@@ -25,10 +25,10 @@ cdef enum:
     # GROUP_BYTES, only while the group has few blocks.
     CACHED_BYTES = 10 << 20
     GROUP_BYTES = 72 << 20
-    FEW_BLOCKS = 5
+    FEW_BLOCKS = 7
     LARGEST_SPARE = 256 << 20
     # From this width on, the products of TILE widths share one pass over their right operands.
-    TILED_FROM = 12
+    TILED_FROM = 8
     TILE = 4
 
 cdef enum Keeping:
@@ -37,8 +37,14 @@ cdef enum Keeping:
     KEPT_IF_ROOM
     NOTHING_KEPT
 
+cdef struct Span:
+    int sentence, start  # -1 for the start in a lane that has no span of the width
+
 cdef struct Run:
     int first, stop, sharing
+
+cdef struct SumRun:
+    int first, stop, terms
 
 cdef struct Tables:
     Storage storage
@@ -58,6 +64,8 @@ cdef struct Tables:
     const int* product_right
     const void* product_factor
     const int* stages
+    const int* run_stages
+    const SumRun* sum_runs
     const int* sum_row
     const int* sum_start
     const int* term_row
@@ -67,8 +75,9 @@ cdef struct Group:
     const Tables* tables
     Words sentences[LARGEST_GROUP]
     int count, length, blocks
+    int idle  # the lanes left over lie in the first block, which has the fewest widths
     Keeping keeping
-    bint forgets
+    bint forgets, has_brackets
     double floor, modulus
     double roots[LARGEST_GROUP]  # each sentence's weight, in a chart of weights
     double boost  # a cost taken from every word, which keeps long sentences' weights in range
@@ -79,10 +88,11 @@ cdef struct Group:
     size_t* first_step  # of each block
     double* shift  # [sentence][position]
     const char** cells
+    const BoundTerm* terms
     char* left
     char* chart
     char* extra
-    char* partial  # [product][width in the tile]: the sum over the splits that the tile has taken
+    char* partial  # [later width in the tile][product]: the sum over the splits that the tile has taken
     # For a second pass: the first one's marks, the bit of this group's first sentence in them,
     # the rows that the slab needs, and the items scored for each sentence.
     Marks marks
@@ -99,6 +109,7 @@ cdef class LaneTables:
 
     cdef Tables tables
     cdef object arrays
+    cdef object graph, bound_terms  # the latest that a reader has used
 
     def __init__(self, schedule, int root, size_t byte_limit, bint summing=False, scale=None, bint bits=False):
         cdef Tables* tables = &self.tables
@@ -118,6 +129,8 @@ cdef class LaneTables:
         tables.root, tables.byte_limit = root, byte_limit
         tables.mirrored, tables.join_cost = schedule.mirrored, schedule.join_cost
         tables.n_rows, tables.kept, tables.rows = len(rows), schedule.kept, <Row*>any_pointer(rows)
+        if tables.storage == BOUNDS:
+            tables.kept = schedule.worth_keeping
         tables.row, tables.offset = int_pointer(schedule.row), double_pointer(schedule.offset)
         tables.n_leaves, tables.leaf_rows = len(schedule.leaf_rows), int_pointer(schedule.leaf_rows)
         tables.n_left, tables.left_rows = len(schedule.left_rows), int_pointer(schedule.left_rows)
@@ -129,6 +142,7 @@ cdef class LaneTables:
         tables.product_left = int_pointer(schedule.product_left_index)
         tables.product_right = int_pointer(schedule.product_right)
         tables.stages, tables.sum_row = int_pointer(schedule.stages), int_pointer(schedule.sum_row)
+        tables.run_stages, tables.sum_runs = int_pointer(schedule.run_stages), <SumRun*>int_pointer(schedule.sum_runs)
         tables.sum_start, tables.term_row = int_pointer(schedule.sum_start), int_pointer(schedule.term_row)
         tables.product_factor, tables.term_factor = any_pointer(factors[0]), any_pointer(factors[1])
 
@@ -168,11 +182,11 @@ cdef class Workspace:
 
 
 cdef inline int first_block(const Group* group, int width) noexcept nogil:
-    return (width - 1) * group.count // group.tables.lanes
+    return (group.idle + (width - 1) * group.count) // group.tables.lanes
 
 
 cdef inline int widest_in(const Group* group, int block) noexcept nogil:
-    return min(group.length, ((block + 1) * group.tables.lanes - 1) // group.count + 1)
+    return min(group.length, ((block + 1) * group.tables.lanes - 1 - group.idle) // group.count + 1)
 
 
 cdef inline size_t first_left_line(const Group* group, int left) noexcept nogil:
@@ -207,6 +221,8 @@ cdef size_t lay_out(Group* group, int length, int count, char* memory, bint outs
     cdef int block
     group.length, group.count, group.word_bytes = length, count, count * VECTOR_BYTES // tables.lanes
     group.blocks = (length * count + tables.lanes - 1) // tables.lanes
+    # The filters find a lane's span by its number alone.
+    group.idle = 0 if outside and tables.storage != WEIGHTS else group.blocks * tables.lanes - length * count
     group.left_line = (group.blocks + 1) * VECTOR_BYTES
     group.left_bytes = first_left_line(group, tables.n_left) * group.left_line
     group.first_step = <size_t*>carve(memory, &used, group.blocks * sizeof(size_t))
@@ -219,7 +235,7 @@ cdef size_t lay_out(Group* group, int length, int count, char* memory, bint outs
     group.cells = <const char**>carve(memory, &used, cell_of(0, length + 1) * sizeof(char*))
     group.left = carve(memory, &used, group.left_bytes)
     group.chart = carve(memory, &used, (steps * tables.kept + tables.n_rows) * VECTOR_BYTES)
-    group.partial = carve(memory, &used, <size_t>tables.n_tiled * TILE * VECTOR_BYTES)
+    group.partial = carve(memory, &used, <size_t>tables.n_tiled * (TILE - 1) * VECTOR_BYTES)
     group.wanted = <uint32_t*>carve(memory, &used, tables.n_rows * sizeof(uint32_t))
     if outside:
         steps = <size_t>(length - 1) * tables.kept + tables.n_rows if length else 0
@@ -238,7 +254,10 @@ cdef int gather(Group* group, Batch batch, int first, int most, Workspace space,
         if not length <= group.sentences[count].length <= shortest + shortest // 4 + 2:
             break
         size = lay_out(group, group.sentences[count].length, count + 1, NULL, outside)
-        if size > min(<size_t>(GROUP_BYTES if group.blocks <= FEW_BLOCKS else CACHED_BYTES), group.tables.byte_limit):
+        if size > min(<size_t>GROUP_BYTES, group.tables.byte_limit):
+            break
+        # Only the left operands of a group that forgets take more room for more sentences.
+        if group.blocks > FEW_BLOCKS and (group.left_bytes if group.forgets else size) > CACHED_BYTES:
             break
         length = group.sentences[count].length
         count += 1
@@ -248,6 +267,7 @@ cdef int gather(Group* group, Batch batch, int first, int most, Workspace space,
 cdef int settle_in(Group* group, int length, int count, Workspace space, bint outside) except -1 nogil:
     group.forgets = group.keeping == NOTHING_KEPT
     cdef size_t size = lay_out(group, length, count, NULL, outside)
+    cdef int sentence
     if size > group.tables.byte_limit and group.keeping == KEPT_IF_ROOM:
         group.forgets = True
         size = lay_out(group, length, count, NULL, outside)
@@ -261,6 +281,9 @@ cdef int settle_in(Group* group, int length, int count, Workspace space, bint ou
             space.grow(size)
     lay_out(group, length, count, space.memory, outside)
     group.floor = group.boost = 0
+    group.has_brackets = False
+    for sentence in range(count):
+        group.has_brackets |= group.sentences[sentence].crossed != NULL
     return count
 
 
@@ -269,6 +292,19 @@ cdef inline int true_start(const Group* group, int sentence, int end, int width)
     if not width <= end <= group.sentences[sentence].length:
         return -1
     return group.sentences[sentence].length - end if group.tables.mirrored else end - width
+
+
+cdef inline Span span_in(const Group* group, int block, int lane, int width) noexcept nogil:
+    cdef int place = block * group.tables.lanes + lane - group.idle
+    if place < 0:
+        return Span(0, -1)
+    return Span(place % group.count, true_start(group, place % group.count, place // group.count + 1, width))
+
+
+cdef inline int root_lane(const Group* group, int sentence, int block, int width) noexcept nogil:
+    """The lane of a slab that spans the whole sentence, or -1."""
+    cdef int lane = group.idle + (width - 1) * group.count + sentence - block * group.tables.lanes
+    return lane if group.sentences[sentence].length == width and 0 <= lane < group.tables.lanes else -1
 
 
 cdef inline double word_shift(const Group* group, int sentence, int position) noexcept nogil:
@@ -283,7 +319,7 @@ cdef inline double word_shift(const Group* group, int sentence, int position) no
 
 cdef inline int lane_number(const Group* group, int sentence, int start, int end) noexcept nogil:
     cdef int last = group.sentences[sentence].length - 1 - start if group.tables.mirrored else end - 1
-    return last * group.count + sentence
+    return group.idle + last * group.count + sentence
 
 
 cdef const char* lane_of(const Group* group, int sentence, int start, int end) noexcept nogil:

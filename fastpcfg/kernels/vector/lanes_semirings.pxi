@@ -92,7 +92,7 @@ cdef inline Vector times(Vector one, Vector other) noexcept nogil:
         return weights_times(one, other)
 
 
-cdef inline Vector scaled(Vector value, const void* factors, int index) noexcept nogil:
+cdef inline Vector scaled(Vector value, const void* factors, Py_ssize_t index) noexcept nogil:
     if Vector is Bits:
         return value
     elif Vector is Bounds:

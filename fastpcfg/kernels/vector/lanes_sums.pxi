@@ -183,7 +183,7 @@ cdef class LaneOutside(Scratch):
             share = times(load(gradient + self.readings[index].outer), load(slab + self.readings[index].inner))
             accumulate(totals + self.uses[index].column, scaled(share, &self.uses[index].factor, 0))
         for lane in range(8):
-            start = true_start(group, 0, block * 8 + lane + 1, width)
+            start = span_in(group, block, lane, width).start
             if start >= 0:
                 cell = self.table + (<size_t>start * (group.length + 1) + start + width) * self.columns
                 for column in range(self.columns):
@@ -197,15 +197,15 @@ cdef class LaneOutside(Scratch):
 
     cdef void count_entries(self, const Group* group, const Weights* gradient, int block) noexcept nogil:
         cdef const Words* words
-        cdef int lane, sentence, position, entry
+        cdef Span span
+        cdef int lane, word, entry
         cdef double shift, owed
         for lane in range(8):
-            sentence = (block * 8 + lane) % group.count
-            position = true_start(group, sentence, (block * 8 + lane) // group.count + 1, 1)
-            if position >= 0:
-                words = group.sentences + sentence
-                shift = word_shift(group, sentence, position)
-                for entry in range(words.first[words.word[position]], words.first[words.word[position] + 1]):
+            span = span_in(group, block, lane, 1)
+            if span.start >= 0:
+                words = group.sentences + span.sentence
+                word, shift = words.word[span.start], word_shift(group, span.sentence, span.start)
+                for entry in range(words.first[word], words.first[word + 1]):
                     owed = (<double*>(gradient + group.tables.row[words.leaf[entry]]))[lane]
                     self.entry_counts[entry] += owed * exp(shift - words.cost[entry])
 
@@ -215,7 +215,7 @@ cdef void seed(const Group* group, Weights* gradient, int block, int width) noex
     cdef const Tables* tables = group.tables
     cdef int sentence, lane
     for sentence in range(group.count):
-        lane = (width - 1) * group.count + sentence
-        if group.sentences[sentence].length == width and lane // 8 == block and root_weight(group, sentence) > 0:
-            (<double*>(gradient + tables.row[tables.root]))[lane % 8] += 1 / root_weight(group, sentence)
+        lane = root_lane(group, sentence, block, width)
+        if lane >= 0 and root_weight(group, sentence) > 0:
+            (<double*>(gradient + tables.row[tables.root]))[lane] += 1 / root_weight(group, sentence)
     collect_lefts(group, gradient, block, width)
