@@ -5,17 +5,18 @@ all spans would take, spread over the words, and an ambiguous sentence uses that
 """
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from enum import Enum
 from functools import cached_property
 
 import numpy as np
 
 from fastpcfg import earley, limits
-from fastpcfg.arrays import Floats
+from fastpcfg.arrays import Floats, ints
 from fastpcfg.errors import LimitError
+from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.network import Network
-from fastpcfg.kernels.inputs import Batch
+from fastpcfg.kernels.inputs import Batch, LeafTable
 
 NO_ALLOWANCES = np.empty((0, 2))
 # A step takes as long as about 160 operations in vector lanes, and a walk may use 30% of their time.
@@ -26,6 +27,9 @@ UP_FRONT = 0.03
 SMALL_NETWORK, SHORT_SENTENCE = 2_000, 20
 # About what the trellis keeps for each node and token.
 TRELLIS_BYTES = 8
+# So many strings of arbitrary words, of this length, tell whether a grammar makes much of any words at all.
+JUMBLES, JUMBLE_TOKENS = 8, 60
+SCATTER = 2_654_435_761  # a prime
 
 
 class Rival(Enum):
@@ -51,8 +55,28 @@ class LeftToRight:
     def allowances(self, batch: Batch, rival: Rival) -> Floats:
         """Steps to spare and steps a word, for as many of the last sentences as are worth a try."""
         first = bisect_left(range(batch.size), True, key=lambda at: self._is_worth(batch.length(at), rival))
+        is_short = first < batch.size and batch.length(first) <= JUMBLE_TOKENS
+        if is_short and rival is Rival.LANES and not self.always and self._takes_any_words:
+            first = bisect_right(range(batch.size), JUMBLE_TOKENS, key=batch.length)
         rows = [self._allowance(batch.length(at), rival) for at in range(first, batch.size)]
         return np.array(rows, float) if rows else NO_ALLOWANCES
+
+    @cached_property
+    def _takes_any_words(self) -> bool:
+        """As a treebank's grammar does. Other grammars reject a jumble before the steps run out."""
+        network, terms, tags = self.network, self.network.terms, self.network.rules.tag
+        if not len(tags):
+            return False
+        kept = (terms.child != NONE) & ~network.on_cycle
+        walker = self.walks.counting(
+            (terms.parent[kept], terms.child[kept], np.ones(kept.sum(), np.uint64)), 2
+        )
+        places = np.arange(JUMBLES * JUMBLE_TOKENS + 1)
+        leaves = network.leaf[tags[places[1:] * SCATTER % len(tags)]]
+        words = LeafTable(ints(places), leaves, np.zeros(len(leaves)))
+        jumbles = Batch(words, ints(places), ints(places[::JUMBLE_TOKENS]))
+        allowances = np.array([self._allowance(JUMBLE_TOKENS, Rival.LANES)] * JUMBLES, float)
+        return bool(np.isnan(walker.totals(jumbles, allowances)).all())
 
     def _is_worth(self, length: int, rival: Rival) -> bool:
         if self.always or rival is Rival.CELLS:

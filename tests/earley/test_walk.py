@@ -87,6 +87,18 @@ def test_samples_follow_the_posterior():
         assert drawn[tree] / 4000 == pytest.approx(weight / total_weight(grammar, tokens), abs=0.03)
 
 
+@pytest.mark.parametrize(
+    ("rules", "is_tried"), [("S -> S S | T", False), ("S -> '(' S ')' | T ',' S | T", True)]
+)
+def test_short_sentences_are_not_walked_with_a_grammar_that_takes_any_words(rules, is_tried):
+    pairs = "".join(f"\nT -> A{at} | A{at} A{at}\nA{at} -> 'a'" for at in range(100))
+    engine = Parser(
+        Grammar.from_string(rules + pairs + "\nT -> 'a'" + "\nT -> '(' | ')' | ','" * (not is_tried))
+    ).model.engine
+    batch = engine.lexicon.batch([Sentence(["a"] * 60), Sentence(["a"] * 200)])
+    assert len(engine.viterbi.allowances(batch)) == 1 + is_tried
+
+
 def test_large_counts_are_exact():
     chart = Parser(Grammar.from_string("S -> S S | 'a'"), search="earley").chart(["a"] * 61)
     assert chart.count() == math.comb(120, 60) // 61
