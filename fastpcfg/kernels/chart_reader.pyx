@@ -422,8 +422,9 @@ cdef int least_choice(ChartReader forest, Visit at) except -1 nogil:
             forest.values.owner, forest.graph.child + first, forest.graph.cost + first, least, at.start, at.end
         )
     if forest.graph.first_product <= at.node <= forest.graph.last_product:
-        return at.start + 1 if forest.values.word_first else at.end - 1
-    if forest.graph.first_leaf <= at.node < forest.graph.first_product:
+        if forest.values.least_term != NULL:  # a trellis, unlike a walk from left to right, has one split
+            return at.start + 1 if forest.values.word_first else at.end - 1
+    elif forest.graph.first_leaf <= at.node < forest.graph.first_product:
         if (edge := only_entry(&forest.words, at.start, at.node)) >= 0:
             return edge
     elif least == 1:
