@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from importlib import import_module
@@ -11,6 +10,7 @@ from types import ModuleType
 from typing import Any, NamedTuple, Protocol
 
 from fastpcfg.errors import FastpcfgError, GrammarError
+from fastpcfg.grammar.lark_tokens import TextCursor, TokenPatterns
 from fastpcfg.grammar.lexers import Lexed, Lexer, line_and_column
 
 INDENTS = "_INDENT", "_DEDENT"
@@ -23,6 +23,10 @@ class ParserState(Protocol):
     def advance(self, token: Hashable) -> "ParserState": ...
 
     def expected(self) -> list[Hashable]: ...
+
+
+class _UnreadableError(Exception):
+    """Its argument is the offset at which no token starts."""
 
 
 def lark_module(name: str = "lark") -> ModuleType:
@@ -84,7 +88,7 @@ class LarkLexer(Lexer):
             return getattr(token, "type", token)
         try:
             found = next(self._tokens(token), None)
-        except lark_module().LarkError:
+        except _UnreadableError:
             return token
         return self.names[found.type] if found == token else token
 
@@ -94,7 +98,7 @@ class LarkLexer(Lexer):
 
     def cut(self, text: str, guide: ParserState | None = None) -> Lexed:
         """With a `guide`, each token is if possible one that can come next."""
-        lark, tokens = lark_module(), []
+        tokens: list[Any] = []
         try:
             # Lark's indenter needs the last line to be ended.
             ended = text + "\n" * bool(self.newline and not text.endswith("\n"))
@@ -102,10 +106,9 @@ class LarkLexer(Lexer):
             for token in self._indented(stream) if self.newline else stream:
                 tokens.append(token)
                 guide = guide and guide.advance(token)
-        except lark.UnexpectedCharacters as error:
-            raise _at(
-                text, error.pos_in_stream, f"no token of the grammar starts with {error.char!r}"
-            ) from None
+        except _UnreadableError as error:
+            (offset,) = error.args
+            raise _at(text, offset, f"no token of the grammar starts with {ended[offset]!r}") from None
         except lark_module("lark.indenter").DedentError:
             raise _at(text, tokens[-1].end_pos, "the indentation matches no outer level") from None
         except AssertionError:  # all that the indenter says of it
@@ -116,15 +119,13 @@ class LarkLexer(Lexer):
         return Lexed(tokens, offsets)
 
     def _tokens(self, text: str, expected: Callable[[], Iterable[Hashable]] | None = None) -> Iterator[Any]:
-        lark = lark_module()
-        place = lark.lexer.LexerThread.from_text(None, text).state
-        full = self._lexer(None)
-        with suppress(EOFError):
-            while True:
-                try:
-                    yield (self._lexer(frozenset(expected())) if expected else full).next_token(place)
-                except lark.UnexpectedCharacters:
-                    yield full.next_token(place)  # a token that does not fit is the parser's to report
+        cursor, full = TextCursor(text, lark_module().Token), self._lexer(None)
+        next_token = cursor.next_token
+        # A token that does not fit is the parser's to report.
+        while token := (expected and next_token(self._lexer(frozenset(expected())))) or next_token(full):
+            yield token
+        if cursor.position < len(text):
+            raise _UnreadableError(cursor.position)
 
     def _indented(self, stream: Iterator[Any]) -> Iterator[Any]:
         indenter, make = lark_module("lark.indenter").PythonIndenter(), lark_module().Token
@@ -143,10 +144,10 @@ class LarkLexer(Lexer):
             yield token
 
     @cached_property
-    def _lexer(self) -> Callable[[frozenset[Hashable] | None], Any]:
+    def _lexer(self) -> Callable[[frozenset[Hashable] | None], TokenPatterns]:
         return lru_cache(_KEPT_LEXERS)(self._new_lexer)
 
-    def _new_lexer(self, wanted: frozenset[Hashable] | None) -> Any:
+    def _new_lexer(self, wanted: frozenset[Hashable] | None) -> TokenPatterns:
         """For all the terminals, or for some."""
         types = [
             each
@@ -165,10 +166,11 @@ class LarkLexer(Lexer):
             ]
             ignored = [each.name for each in types if each.is_ignored]
             built = lexer.BasicLexer(lark_module("lark.common").LexerConf(terminals, re, ignored))
-            assert built.scanner
+            # Lark orders the patterns, and takes out the keywords that another pattern matches too.
+            groups = (f"(?P<{each.name}>{each.pattern.to_regexp()})" for each in built.scanner.terminals)
+            return TokenPatterns(re.compile("|".join(groups)), ignored, built.callback)
         except (lark_module().LarkError, ImportError, ValueError, re.error) as error:
             raise GrammarError(f"Lark cannot make a lexer of the grammar's tokens: {error}") from None
-        return built
 
 
 def _at(text: str, offset: int, problem: str) -> FastpcfgError:
