@@ -1,7 +1,7 @@
 """From tokens to a trained model's terminals: known words, and classes for all the rest."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
 from itertools import takewhile
 from typing import Any, Self
 
@@ -64,7 +64,12 @@ class WordClasses(WordReader):
         """Of the tokens, given their terminals. It is 0 for a lattice or alternatives."""
         if type(tokens) is Lattice or has_alternatives(tokens):
             return 0.0
-        return sum(self.spelling.logprobs(tokens, self.terminal_ids(tokens)))
+        return self._spelled(tuple(map(str, tokens)))
+
+    @cached_property
+    def _spelled(self) -> Callable[[tuple[str, ...]], float]:
+        """Each parse of a k-best list asks for the same sentence."""
+        return lru_cache(16)(lambda words: sum(self.spelling.logprobs(words, self.terminal_ids(words))))
 
     def respellings(self, word: str) -> list[str]:
         """The unknown tokens that are read as this word, with other quotes, brackets or dashes."""

@@ -1,6 +1,7 @@
 """The one writer of CoNLL-U."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from functools import lru_cache
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -22,6 +23,12 @@ def field(value: object) -> str:
     return " ".join(str(value).split()) or "_"
 
 
+@lru_cache(1 << 14, typed=True)
+def name_field(*parts: Hashable) -> str:
+    """A tag, or a relation of several labels. Unlike a word, it may hold no space."""
+    return field("/".join(map(str, parts))).replace(" ", "_")
+
+
 def conllu_sentence(
     rows: Sequence[ConlluRow], comments: Mapping[str, object] = {}, origin: Origin | None = None
 ) -> str:
@@ -31,7 +38,9 @@ def conllu_sentence(
     if origin and len(origin.forms) == len(rows):
         forms, spaces = origin.forms, origin.spaces
     else:
-        forms, spaces = [field(row[0]) for row in rows], [True] * len(rows)
+        forms, spaces = [str(row[0]) for row in rows], [True] * len(rows)
+        if " ".join(forms).split() != forms:
+            forms = list(map(field, forms))
     own = origin.comments if origin else {}
     lines = [f"# {name} = {field(value)}\n" for name, value in {**own, **comments, **own}.items()]
     text = "".join([f"{form} " if space else form for form, space in zip(forms, spaces)])

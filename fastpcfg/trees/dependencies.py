@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from fastpcfg.errors import TreeError
-from fastpcfg.trees.conllu import Origin, conllu_sentence, field
+from fastpcfg.trees.conllu import ConlluRow, Origin, conllu_sentence, name_field
 from fastpcfg.trees.heads import ENGLISH, HeadRules, is_punctuation
 from fastpcfg.trees.tree import Tree
 
@@ -39,19 +39,18 @@ def to_conllu(
     """
     if tree is None:
         return conllu_sentence([(token, "_", "_", "_", "_") for token in tokens], origin=origin)
-    return conllu_sentence(
-        [
-            (
-                link.word,
-                "_",
-                field(link.tag).replace(" ", "_"),
-                0 if link.head is None else link.head + 1,
-                field(link.type).replace(" ", "_"),
-            )
-            for link in dependencies(tree, heads)
-        ],
-        origin=origin,
-    )
+    words, positions, types, _ = heads.link(tree)
+    rows: list[ConlluRow] = [
+        (
+            word,
+            "_",
+            name_field(tag),
+            0 if head is None else head + 1,
+            name_field(*labels) if labels else "root",
+        )
+        for (word, tag), head, labels in zip(words, positions, types)
+    ]
+    return conllu_sentence(rows, origin=origin)
 
 
 @dataclass

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from fastpcfg.errors import FastpcfgError
 from fastpcfg.files import StrPath, read_text
 from fastpcfg.trees.english_heads import TABLE
-from fastpcfg.trees.tree import END, Tree, walk
+from fastpcfg.trees.head_links import link
+from fastpcfg.trees.tree import Tree
 
 DIRECTIONS = ("left", "right", "leftmost", "rightmost")
 _SILENT_TAGS = frozenset({"-LRB-", "-RRB-", "-LSB-", "-RSB-", "-LCB-", "-RCB-", "HYPH", "NFP", "-NONE-"})
@@ -114,35 +115,7 @@ class HeadRules:
 
     def link(self, tree: Tree) -> tuple[list[tuple[Any, Any]], list[Any], list[Any], int]:
         """Each word with its tag, its head word's position and its type; then the root's position."""
-        words: list[tuple[Any, Any]] = []
-        heads: list[Any] = []
-        types: list[Any] = []
-        # The open node's label, and the label and head word of each of its children that has words.
-        parent: Any = None
-        labels: list[Any] = []
-        positions: list[int] = []
-        above = []
-        for item in walk(tree):
-            if type(item) is Tree:
-                above.append((parent, labels, positions))
-                parent, labels, positions = item.label, [], []
-            elif item is END:
-                head = self.head(parent, labels) if len(labels) > 1 else 0
-                for label, position in zip(labels, positions) if len(labels) > 1 else ():
-                    if position != positions[head]:
-                        heads[position], types[position] = positions[head], (parent, labels[head], label)
-                closed, below = parent, positions
-                parent, labels, positions = above.pop()
-                if below:
-                    labels.append(closed)
-                    positions.append(below[head])
-            else:
-                labels.append(item)
-                positions.append(len(words))
-                words.append((item, parent))
-                heads.append(None)
-                types.append(None)
-        return words, heads, types, positions[0] if positions else -1
+        return link(tree, self._known, self.head)
 
     def _choose(self, parent: str, labels: list[str]) -> int:
         if not labels:

@@ -1,7 +1,7 @@
 """Converts a Penn-style English tree to basic Universal Dependencies."""
 
 import threading
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from fastpcfg.errors import TreeError
@@ -29,6 +29,9 @@ class UniversalWord(NamedTuple):
     relation: str
 
 
+_new_word = partial(tuple.__new__, UniversalWord)  # the class's own constructor is slow
+
+
 def universal_dependencies(tree: Tree) -> list[UniversalWord]:
     """Each word of a Penn-style English tree, with its tags, head and relation in Universal Dependencies."""
     tagged = tree.pos()
@@ -44,7 +47,7 @@ def universal_dependencies(tree: Tree) -> list[UniversalWord]:
             "Universal Dependencies need English trees with the Penn Treebank's tags, "
             f"not tags such as {foreign[0]}; the format conllu takes any trees"
         )
-    return list(map(UniversalWord, [word for word, _ in tagged], upos, xpos, heads, relations))
+    return list(map(_new_word, zip([word for word, _ in tagged], upos, xpos, heads, relations)))
 
 
 class _ContentHeads(HeadRules):

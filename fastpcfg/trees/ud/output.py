@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
-from fastpcfg.trees.conllu import ConlluRow, Origin, conllu_sentence, field
+from fastpcfg.trees.conllu import ConlluRow, Origin, conllu_sentence, name_field
 from fastpcfg.trees.tree import Tree
 from fastpcfg.trees.ud.converter import universal_dependencies
 
@@ -36,7 +35,7 @@ def to_ud(
             rows, {"sent_id": sent_id, "error": normalize("NFC", error or "no tree")}, origin
         )
     rows = [
-        (_form(word), upos, _tag(xpos), 0 if head is None else head + 1, relation)
+        (_form(word), upos, name_field(xpos), 0 if head is None else head + 1, relation)
         for word, upos, xpos, head, relation in universal_dependencies(tree)
     ]
     return conllu_sentence(rows, {"sent_id": sent_id}, origin)
@@ -46,8 +45,3 @@ def _form(word: Any) -> str:
     """UD has brackets as themselves, and accents composed."""
     text = normalize("NFC", str(word))
     return _SPELLED_BRACKET.sub(lambda found: _BRACKETS[found[0]], text) if "B-" in text else text
-
-
-@lru_cache(256)
-def _tag(tag: str) -> str:
-    return field(tag).replace(" ", "_")
