@@ -11,7 +11,7 @@ from libc.string cimport memcpy, memset
 from fastpcfg.kernels.interrupt cimport check
 from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve_aligned
 from fastpcfg.kernels.simd cimport (
-    F32x16, f32_add, f32_fill, f32_load, f32_mul_add, f32_store, simd_flush_to_zero, simd_restore,
+    F32x16, f32_add, f32_fill, f32_load, f32_mul_add, f32_store, simd_flush_to_zero, simd_prefetch, simd_restore,
 )
 
 import numpy as np
@@ -22,6 +22,7 @@ from fastpcfg.arrays import ints
 cdef enum:
     LANES = 16  # prefixes at a time
     TERMINALS_AT_ONCE = 64
+    ENTRIES_AHEAD = 24
     SQUARE_ROOT_OF_HALF = 0x3F3504F3  # as the bits of a float
 
 
@@ -159,6 +160,8 @@ cdef class StateEmitter:
         cdef int tag = self.tag_of[entry], state
         cdef const float* weights = &self.weights[entry, 0]
         cdef F32x16 even = f32_fill(0), odd = f32_fill(0)
+        simd_prefetch(weights + ENTRIES_AHEAD * self.weights.shape[1])
+        simd_prefetch(weights + ENTRIES_AHEAD * self.weights.shape[1] + LANES)
         leaves += self.first_state[tag] * LANES
         for state in range(0, self.first_state[tag + 1] - self.first_state[tag], 4):
             even = f32_mul_add(f32_load(leaves), f32_fill(weights[state]), even)

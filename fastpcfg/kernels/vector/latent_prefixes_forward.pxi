@@ -56,11 +56,14 @@ cdef class Goals(Scratch):
     def __init__(self, InsideSpans spans):
         cdef PrefixTables tables = spans.tables
         cdef Py_ssize_t items = max(tables.phrases.count, tables.tags.count)
-        cdef Py_ssize_t size = (2 * items + GROUPS_AT_ONCE) * LANES + tables.phrases.room + tables.tags.room
+        cdef Py_ssize_t groups = GROUPS_AT_ONCE + max(
+            tables.two_phrases.by_group.count, tables.two_tags.by_group.count, tables.tag_last.by_group.count
+        )
+        cdef Py_ssize_t size = (items + groups) * LANES + tables.phrases.room + tables.tags.room
         self.spans, self.tables = spans, tables
         self.unsummed = floats(self, &self.fixed_buffer, size)
         self.group_sums = self.unsummed + items * LANES
-        self.corners = self.group_sums + (items + GROUPS_AT_ONCE) * LANES
+        self.corners = self.group_sums + groups * LANES
 
     cdef int follow(self, double* costs, double* leaves, int first_leaves) except -1 nogil:
         """Fills the costs, and from one position on, the leaves."""
@@ -115,26 +118,31 @@ cdef class Goals(Scratch):
     cdef void seek(self, const BinaryRows* rules, Waiting waiting) noexcept nogil:
         """Adds to the goals of the rules' right children."""
         cdef const Runs* groups = &rules.groups
-        cdef const int* right = rules.by_group.source
-        cdef const int* group_of = rules.group
-        cdef const float* weights = rules.weights
-        cdef float* unsummed = self.unsummed
+        cdef const Runs* rights = &rules.by_other
+        cdef const int* group_of = rights.source
+        cdef const float* weights = rules.other_weights
         cdef float* sums = self.group_sums
-        cdef Py_ssize_t block, first, stop, group, row
+        cdef F32x16 even, odd
+        cdef Py_ssize_t block, group, right, row, stop
         for block in range(groups.count):
-            first, stop = groups.first[block], groups.first[block + 1]
-            group = first
+            group, stop = groups.first[block], groups.first[block + 1]
             while group < stop:
                 wait_in_groups(
-                    sums + (group - first) * LANES, waiting, waiting.parents + groups.target[block],
+                    sums + group * LANES, waiting, waiting.parents + groups.target[block],
                     self.tables.phrases.room, groups.source + group, stop - group,
                 )
                 group += GROUPS_AT_ONCE
-            for row in range(rules.by_block.first[block], rules.by_block.first[block + 1]):
-                add_product(
-                    unsummed + right[row] * LANES, f32_load(weights + row * LANES),
-                    sums + (group_of[row] - first) * LANES,
-                )
+        for right in range(rights.count):
+            row, stop = rights.first[right], rights.first[right + 1]
+            even, odd = f32_load(self.unsummed + rights.target[right]), f32_fill(0)
+            while row + 1 < stop:
+                even = f32_mul_add(f32_load(weights + row * LANES), f32_load(sums + group_of[row] * LANES), even)
+                row += 1
+                odd = f32_mul_add(f32_load(weights + row * LANES), f32_load(sums + group_of[row] * LANES), odd)
+                row += 1
+            if row < stop:
+                even = f32_mul_add(f32_load(weights + row * LANES), f32_load(sums + group_of[row] * LANES), even)
+            f32_store(self.unsummed + rights.target[right], f32_add(even, odd))
 
     cdef void seek_phrases(self, int position, int top) noexcept nogil:
         cdef const Runs* groups = &self.tables.tag_first.groups

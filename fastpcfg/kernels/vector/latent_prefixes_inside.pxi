@@ -2,6 +2,7 @@
 
 cdef enum:
     SPLITS_AT_ONCE = 16
+    BUNDLE = 4  # so many pairs in a row have the same left child
 
 cdef float[TILE] NO_SPANS  # zeros
 
@@ -43,19 +44,25 @@ cdef inline void multiply_pairs(
     cdef const int* left_of = pairs.left
     cdef const int* right_of = pairs.right
     cdef const float* left
-    cdef const float* right
-    cdef F32x16 total
-    cdef Py_ssize_t pair, at
+    cdef const float* right[BUNDLE]
+    cdef F32x16[BUNDLE] totals
+    cdef F32x16 shared
+    cdef Py_ssize_t bundle, pair, at
     pack(lefts, children, pairs.lefts, pairs.n_lefts, depth)
     pack(rights, children + 1, pairs.rights, pairs.n_rights, depth)
-    for pair in range(pairs.count):
-        left, right = lefts + left_of[pair] * depth * LANES, rights + right_of[pair] * depth * LANES
-        total = f32_mul(f32_load(left), f32_load(right))
-        for at in range(1, depth):
-            total = f32_mul_add(f32_load(left + at * LANES), f32_load(right + at * LANES), total)
-        if adds:
-            total = f32_add(total, f32_load_halves(products + pair * TILE, NO_SPANS))
-        f32_store_folded(products + pair * TILE, total)
+    for bundle in range(pairs.count // BUNDLE):
+        left = lefts + <Py_ssize_t>left_of[bundle] * depth * LANES
+        for pair in range(BUNDLE):
+            right[pair] = rights + <Py_ssize_t>right_of[pair] * depth * LANES
+            totals[pair] = f32_load_halves(products + pair * TILE, NO_SPANS) if adds else no_sum()
+        for at in range(depth):
+            shared = f32_load(left + at * LANES)
+            for pair in range(BUNDLE):
+                totals[pair] = f32_mul_add(shared, f32_load(right[pair] + at * LANES), totals[pair])
+        for pair in range(BUNDLE):
+            f32_store_folded(products + pair * TILE, totals[pair])
+        right_of += BUNDLE
+        products += BUNDLE * TILE
 
 
 cdef void spread(const Items* items, const float* vectors, int spans, Diagonal into) noexcept nogil:
@@ -87,7 +94,7 @@ cdef class InsideSpans(Scratch):
     cdef Diagonal* phrases  # by width
     cdef Diagonal tags
     cdef int* exponents  # by cell; a word's tags share its own
-    # By cell, what the rules that end in a tag give each state, at the exponents of the two children.
+    # By span, what the rules that end in a tag give each state, at the exponents of the two children.
     cdef float* endings
     # By word, the rules of which it is the first or the last child, as a row for each group.
     cdef float* folded
@@ -151,13 +158,14 @@ cdef class InsideSpans(Scratch):
         return self.exponent(start, middle) + self.exponent(middle, end)
 
     cdef inline float* ending(self, int start, int end) noexcept nogil:
-        return self.endings + cell_of(start, end) * self.tables.phrases.room
+        """The widest spans come first, and those of one width are side by side."""
+        return self.endings + (cell_of(0, self.length + 1 - (end - start)) + start) * self.tables.phrases.room
 
     cdef void fill_words(self, const float* emissions, int start, int spans) noexcept nogil:
         cdef Py_ssize_t room = self.tables.tags.room
         cdef Diagonal tags = from_start(self.tags, start)
         cdef Weighing job = Weighing(
-            self.tables.over_tag.weights, tags.values, tags.step, self.sums, self.tables.phrases.room
+            self.tables.over_tag.weights, 0, tags.values, tags.step, self.sums, self.tables.phrases.room
         )
         cdef int span
         memcpy(self.words, emissions + start * room, spans * room * sizeof(float))
@@ -183,15 +191,12 @@ cdef class InsideSpans(Scratch):
             for middle in range(first + 1, first + width):
                 tops[span] = max(tops[span], self.split_exponent(first, middle, first + width))
         self.join_phrases(width, start, spans, tops)
-        if width == 2:
-            self.join_tags(start, spans)
-        for span in range(spans):
-            self.join_words(start + span, start + span + width, span, tops[span])
+        self.join_words(width, start, spans, tops)
 
         spread(&self.tables.phrases, self.sums, spans, self.lower)
         weigh(
             &self.tables.over_phrase.by_block,
-            Weighing(self.tables.over_phrase.weights, self.lower.values, TILE, self.sums, room),
+            Weighing(self.tables.over_phrase.weights, 0, self.lower.values, TILE, self.sums, room),
             spans,
         )
         for span in range(spans):
@@ -217,7 +222,7 @@ cdef class InsideSpans(Scratch):
             if count == SPLITS_AT_ONCE or left == width - 1:
                 self.multiply(&rules.pairs, children, count, left > count)
                 count = 0
-        weigh(&rules.by_block, Weighing(rules.weights, self.products, TILE, self.sums, self.tables.phrases.room), spans)
+        self.weigh_products(rules, self.sums, spans)
 
     cdef void join_tags(self, int start, int spans) noexcept nogil:
         """Sets `parts` to what the rules of two tags give."""
@@ -229,26 +234,41 @@ cdef class InsideSpans(Scratch):
             for span in range(TILE):
                 children[side].factors[span] = 1
         self.multiply(&rules.pairs, children, 1, False)
-        weigh(
-            &rules.by_block, Weighing(rules.weights, self.products, TILE, self.parts, self.tables.phrases.room), spans
-        )
+        self.weigh_products(rules, self.parts, spans)
 
-    cdef void join_words(self, int start, int end, int span, int top) noexcept nogil:
-        """Adds to one span's `sums` the rules that have its first or its last word as a tag."""
+    cdef void weigh_products(self, const BinaryRows* rules, float* sums, int spans) noexcept nogil:
+        weigh(&rules.by_block, Weighing(rules.weights, 0, self.products, TILE, sums, self.tables.phrases.room), spans)
+
+    cdef void join_words(self, int width, int start, int spans, const int* tops) noexcept nogil:
+        """Adds to `sums` the rules that have a span's first or last word as a tag."""
         cdef Py_ssize_t room = self.tables.phrases.room
-        cdef Diagonal rest = from_start(self.phrases[end - start - 1], start)
-        cdef float* sums = self.sums + span * room
-        cdef float* part = self.parts + span * room
-        cdef float* ending = self.ending(start, end)
-        cdef const float* rows = self.folded + (end - 1) * self.folded_step + self.folded_last
-        memset(ending, 0, room * sizeof(float))
-        weigh(&self.tables.tag_last.groups, Weighing(rows, rest.values, rest.step, ending, 0), 1)
-        if end - start == 2:
-            add_scaled(ending, part, 1, room)
-        add_scaled(sums, ending, power_of_two(self.split_exponent(start, end - 1, end) - top), room)
+        cdef Diagonal rest = from_start(self.phrases[width - 1], start)
+        cdef float* endings = self.ending(start, start + width)
+        cdef const float* rows = self.folded + (start + width - 1) * self.folded_step + self.folded_last
+        cdef int span, first, last
+        memset(endings, 0, spans * room * sizeof(float))
+        weigh_apart(
+            &self.tables.tag_last.groups, Weighing(rows, self.folded_step, rest.values, rest.step, endings, room), spans
+        )
+        if width == 2:
+            self.join_tags(start, spans)
+            add_scaled(endings, self.parts, 1, spans * room)
         rows = self.folded + start * self.folded_step
-        weigh(&self.tables.tag_first.groups, Weighing(rows, rest.values + 1, rest.step, part, 0), 1)
-        add_scaled(sums, part, power_of_two(self.split_exponent(start, start + 1, end) - top), room)
+        weigh_apart(
+            &self.tables.tag_first.groups,
+            Weighing(rows, self.folded_step, rest.values + 1, rest.step, self.parts, room),
+            spans,
+        )
+        for span in range(spans):
+            first, last = start + span, start + span + width - 1
+            add_scaled(
+                self.sums + span * room, endings + span * room,
+                power_of_two(self.split_exponent(first, last, last + 1) - tops[span]), room,
+            )
+            add_scaled(
+                self.sums + span * room, self.parts + span * room,
+                power_of_two(self.split_exponent(first, first + 1, last + 1) - tops[span]), room,
+            )
 
     cdef void multiply(self, const Pairs* pairs, Children* children, int splits, bint adds) noexcept nogil:
         """Sets or adds to each pair's `products`, from the left children and then the right ones."""

@@ -12,17 +12,18 @@ cdef struct Pairs:
     int count, n_lefts, n_rights
     const int* lefts  # the items that some pair has
     const int* rights
-    const int* left  # each pair's places among those
+    const int* left  # the places among those, by bundle and by pair
     const int* right
 
 
 cdef struct BinaryRows:
     const float* weights
-    const int* group  # of each row
     Runs by_group  # whose sources are the other child
     Runs groups  # by block, whose sources are the kept child
     Runs by_block  # whose sources are pairs
     Pairs pairs
+    const float* other_weights
+    Runs by_other  # whose sources are groups
 
 
 cdef struct UnaryRows:
@@ -43,12 +44,12 @@ cdef Runs runs_of(runs) except *:
 cdef BinaryRows binary_rows(rows) except *:
     pairs = rows.pairs
     return BinaryRows(
-        <float*>any_pointer(rows.weights), int_pointer(rows.group),
-        runs_of(rows.by_group), runs_of(rows.groups), runs_of(rows.by_block),
+        <float*>any_pointer(rows.weights), runs_of(rows.by_group), runs_of(rows.groups), runs_of(rows.by_block),
         Pairs(
-            len(pairs.left), len(pairs.lefts), len(pairs.rights),
+            len(pairs.right), len(pairs.lefts), len(pairs.rights),
             int_pointer(pairs.lefts), int_pointer(pairs.rights), int_pointer(pairs.left), int_pointer(pairs.right),
         ),
+        <float*>any_pointer(rows.other_weights), runs_of(rows.by_other),
     )
 
 
@@ -91,7 +92,8 @@ cdef class PrefixTables:
 
 
 cdef struct Weighing:
-    const float* weights
+    const float* weights  # [span, row], with a step of 0 if the spans share them
+    Py_ssize_t weight_step
     const float* values  # [source, span]
     Py_ssize_t value_step
     float* sums  # [span, target]
@@ -103,15 +105,19 @@ cdef inline F32x16 no_sum() noexcept nogil:
     return f32_fill(-0.0)
 
 
-cdef inline void add_row(F32x16* sums, const float* weights, const float* values, int spans) noexcept nogil:
-    cdef F32x16 row = f32_load(weights)
+cdef inline void add_row(F32x16* sums, Weighing job, Py_ssize_t row, int source, int spans, bint shared) noexcept nogil:
+    cdef const float* weights = job.weights + row * LANES
+    cdef const float* values = job.values + source * job.value_step
     cdef int span
+    cdef F32x16 vector = f32_load(weights)
     for span in range(spans):
-        sums[span] = f32_mul_add(row, f32_fill(values[span]), sums[span])
+        if not shared:
+            vector = f32_load(weights + span * job.weight_step)
+        sums[span] = f32_mul_add(vector, f32_fill(values[span]), sums[span])
 
 
-cdef inline void weigh_spans(const Runs* runs, Weighing job, int spans) noexcept nogil:
-    """`spans` is a constant. Even and odd rows have sums of their own, so that few spans wait less on theirs."""
+cdef inline void weigh_spans(const Runs* runs, Weighing job, int spans, bint shared) noexcept nogil:
+    """The last two are constants. Even and odd rows have sums of their own, so that few spans wait less on theirs."""
     cdef F32x16[TILE] even, odd
     cdef const int* source = runs.source
     cdef Py_ssize_t run, row, stop
@@ -121,39 +127,49 @@ cdef inline void weigh_spans(const Runs* runs, Weighing job, int spans) noexcept
             even[span] = odd[span] = no_sum()
         row, stop = runs.first[run], runs.first[run + 1]
         while row + 1 < stop:
-            add_row(even, job.weights + row * LANES, job.values + source[row] * job.value_step, spans)
-            add_row(odd, job.weights + (row + 1) * LANES, job.values + source[row + 1] * job.value_step, spans)
+            add_row(even, job, row, source[row], spans, shared)
+            add_row(odd, job, row + 1, source[row + 1], spans, shared)
             row += 2
         if row < stop:
-            add_row(even, job.weights + row * LANES, job.values + source[row] * job.value_step, spans)
+            add_row(even, job, row, source[row], spans, shared)
         for span in range(spans):
             f32_store(job.sums + span * job.sum_step + runs.target[run], f32_add(even[span], odd[span]))
 
 
-cdef void weigh(const Runs* runs, Weighing job, int spans) noexcept nogil:
-    """Each run's sum for each span. A block of under 16 states spills zeros, which the next one writes over."""
+cdef inline void weigh_tile(const Runs* runs, Weighing job, int spans, bint shared) noexcept nogil:
     cdef int done
     while spans:
         done = min(spans, TILE if SIMD_ONE_REGISTER else 3)
         if done == 1:
-            weigh_spans(runs, job, 1)
+            weigh_spans(runs, job, 1, shared)
         elif done == 2:
-            weigh_spans(runs, job, 2)
+            weigh_spans(runs, job, 2, shared)
         elif done == 3:
-            weigh_spans(runs, job, 3)
+            weigh_spans(runs, job, 3, shared)
         elif done == 4:
-            weigh_spans(runs, job, 4)
+            weigh_spans(runs, job, 4, shared)
         elif done == 5:
-            weigh_spans(runs, job, 5)
+            weigh_spans(runs, job, 5, shared)
         elif done == 6:
-            weigh_spans(runs, job, 6)
+            weigh_spans(runs, job, 6, shared)
         elif done == 7:
-            weigh_spans(runs, job, 7)
+            weigh_spans(runs, job, 7, shared)
         else:
-            weigh_spans(runs, job, 8)
+            weigh_spans(runs, job, 8, shared)
+        job.weights += done * job.weight_step
         job.values += done
         job.sums += done * job.sum_step
         spans -= done
+
+
+cdef void weigh(const Runs* runs, Weighing job, int spans) noexcept nogil:
+    """Each run's sum for each span. A block of under 16 states spills zeros, which the next one writes over."""
+    weigh_tile(runs, job, spans, True)
+
+
+cdef void weigh_apart(const Runs* runs, Weighing job, int spans) noexcept nogil:
+    """The same, where each span has weights of its own."""
+    weigh_tile(runs, job, spans, False)
 
 
 cdef inline void add_scaled(float* sums, const float* values, float factor, int size) noexcept nogil:

@@ -17,6 +17,7 @@ from fastpcfg.kernels.vector import layers
 from fastpcfg.models.latent.grammar import StateBlocks
 
 LANES = 16
+BUNDLE = 4  # so many pairs in a row have the same left child
 
 
 class StateItems:
@@ -56,7 +57,7 @@ class Runs(NamedTuple):
 
 
 class ItemPairs(NamedTuple):
-    """Pair i is of the items `lefts[left[i]]` and `rights[right[i]]`."""
+    """Pair i is of the items `lefts[left[i // BUNDLE]]` and `rights[right[i]]`. Some only fill a bundle."""
 
     lefts: Ints
     left: Ints
@@ -73,7 +74,8 @@ class BinaryRows(NamedTuple):
     """A *group* is the rows of one block that have one item as a child, which is *kept*.
 
     Where the other child is a word, its tags fold each group into one row. Where the children are alike, a
-    block's rows take the products of their pairs.
+    block's rows take the products of their pairs. `by_other` has the rows again, in runs with one other
+    child, and with their groups as sources.
     """
 
     weights: Singles
@@ -82,6 +84,8 @@ class BinaryRows(NamedTuple):
     groups: Runs
     by_block: Runs
     pairs: ItemPairs
+    other_weights: Singles
+    by_other: Runs
 
 
 @dataclass(frozen=True)
@@ -162,13 +166,31 @@ def _binary(rows: Rows, chosen: Flags, starts: Ints) -> BinaryRows:
     order = key.argsort(kind="stable")
     rows, key = rows.take(np.flatnonzero(chosen)[order]), key[order]
     first = group_starts(key // items)
-    distinct, pair = np.unique(key % items**2, return_inverse=True)
-    sides = (np.unique(side, return_inverse=True) for side in np.divmod(distinct, items))
+    pairs, pair = _bundled(rows.left, rows.right)
+    by_right = rows.right.argsort(kind="stable")
+    first_right = group_starts(rows.right[by_right])
     return BinaryRows(
         rows.weights,
         owners(first),
         Runs(first, rows.right, ints(LANES * np.arange(len(first) - 1))),
         _by_block(rows.block[first[:-1]], rows.left[first[:-1]], starts),
         _by_block(rows.block, pair, starts),
-        ItemPairs(*(ints(array) for side in sides for array in side)),
+        pairs,
+        rows.take(by_right).weights,
+        Runs(first_right, owners(first)[by_right], LANES * rows.right[by_right[first_right[:-1]]]),
     )
+
+
+def _bundled(left: Ints, right: Ints) -> tuple[ItemPairs, Integers]:
+    """The distinct pairs, and the place of each given one."""
+    (lefts, left_place), (rights, right_place) = (
+        np.unique(side, return_inverse=True) for side in (left, right)
+    )
+    distinct, pair = np.unique(left_place * len(rights) + right_place, return_inverse=True)
+    left_place, right_place = np.divmod(distinct, len(rights))
+    first = group_starts(left_place)
+    bundles = -(-np.diff(first) // BUNDLE)
+    place = np.arange(len(distinct)) + (BUNDLE * offsets_of(bundles) - first)[owners(first)]
+    padded = np.zeros(BUNDLE * bundles.sum(), np.int32)
+    padded[place] = right_place
+    return ItemPairs(lefts, owners(offsets_of(bundles)), rights, padded), place[pair]
