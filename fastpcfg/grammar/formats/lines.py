@@ -31,6 +31,11 @@ def at_line(number: int, line: str, problem: object, column: int | None = None) 
 def read_weight(text: str) -> float:
     """A decimal number, a fraction, or a hexadecimal float such as older disco-dop wrote."""
     try:
+        if 0 < (weight := float(text)) < math.inf and "_" not in text:
+            return weight
+    except ValueError:
+        pass
+    try:
         if "/" in text:
             numerator, denominator = text.split("/")
             weight = float(numerator) / float(denominator)

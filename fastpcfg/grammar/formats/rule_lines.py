@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
+import numpy as np
+
+from fastpcfg.arrays import offsets_of
 from fastpcfg.errors import GrammarError
 from fastpcfg.grammar.formats.lines import NUMBER, at_line, fields_of, read_weight
 from fastpcfg.grammar.formats.roots import root_of
@@ -75,7 +78,8 @@ def _quotes_words(text: str) -> bool:
 
 def read(text: str, format: str | None = None, tags: Collection[str] | None = None) -> Draft:
     """A name without rules is a word, unless words are quoted or a lexicon with these `tags` holds them."""
-    return _LineReader(text, format, tags).draft()
+    reader = _LineReader(text, format, tags)
+    return reader.plain_counts() or reader.draft()
 
 
 class _LineReader:
@@ -92,6 +96,32 @@ class _LineReader:
         self.start: tuple[int, str] | None = None
         self.weighted = False
         self.marks: dict[str, bool] = {}
+
+    def plain_counts(self) -> Draft | None:
+        """A BitPar file in bulk, if it has nothing but rules over known symbols, as a program writes it."""
+        if self.format != "bitpar" or self.tags is None or self.layout != Layout("", True, False, False):
+            return None
+        fields, sizes = self.text.split(), np.array([len(line.split()) for line in self.lines])
+        sizes = sizes[sizes > 0]
+        if not len(sizes) or sizes.min() < 3:
+            return None
+        draft, firsts = Draft(), offsets_of(sizes)[:-1]
+        try:
+            draft.weights = [read_weight(fields[first]) for first in firsts.tolist()]
+        except GrammarError:
+            return None
+        is_name = np.ones(len(fields), bool)
+        is_name[firsts] = False
+        names = np.array(list(map(draft.symbols.__getitem__, compress(fields, is_name.tolist()))))
+        parents = firsts - np.arange(len(firsts))
+        draft.lhs, draft.rhs = names[parents].tolist(), np.delete(names, parents).tolist()
+        undefined = {name for name in draft.symbols if name not in self.tags}
+        undefined.difference_update(map(list(draft.symbols).__getitem__, set(draft.lhs)))
+        if undefined or not any(draft.weights) or not draft.symbols.keys().isdisjoint(_ARROWS):
+            return None
+        draft.offsets, draft.holds_counts = offsets_of(sizes - 2).tolist(), True
+        draft.start = root_of(draft, self.format, self.text)
+        return draft
 
     def draft(self) -> Draft:
         rules = list(self._rules())

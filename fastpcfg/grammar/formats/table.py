@@ -99,8 +99,10 @@ def _read(files: list[str], texts: list[str], name: str | None, start: Hashable 
         if has_yield_functions(texts[0]):
             name = "discodop"
         draft = rule_lines.read(texts[0], name, {tag for tag, _, _ in lexicon})
-    for tag, word, count in lexicon:
-        draft.add(draft.symbols[tag], [~draft.terminals[word]], count)
+    draft.lhs += [draft.symbols[tag] for tag, _, _ in lexicon]
+    draft.rhs += [~draft.terminals[word] for _, word, _ in lexicon]
+    draft.offsets += range(draft.offsets[-1] + 1, len(draft.rhs) + 1)
+    draft.weights += [count for _, _, count in lexicon]
     return draft
 
 
