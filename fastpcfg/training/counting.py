@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastpcfg.arrays import Floats, Integers, Ints, ranges
+from fastpcfg.training.key_numbers import first_seen
 
-# The most places in a table of all possible keys, and the most keys that are sorted at a time.
+# The most places in a table of all possible keys.
 TABLE_KEYS = 1 << 25
-SORTED_KEYS = 1 << 20
 
 
 def distinct(*columns: NDArray[Any]) -> tuple[Integers, Integers]:
@@ -40,14 +40,10 @@ def narrow_distinct(*columns: NDArray[Any]) -> tuple[Ints, Integers]:
 
 def _renumber(key: Integers, bound: int) -> tuple[Ints, Integers]:
     if bound > min(16 * len(key), TABLE_KEYS):
-        numbers, parts = np.empty(len(key), np.int32), []
-        for first in range(0, max(len(key), 1), SORTED_KEYS):
-            part = slice(first, first + SORTED_KEYS)
-            keys, numbers[part] = np.unique(key[part], return_inverse=True)
-            parts.append((part, keys))
-        present = np.unique(np.concatenate([keys for _, keys in parts]))
-        for part, keys in parts if parts[1:] else ():
-            numbers[part] = np.searchsorted(present, keys)[numbers[part]]
+        numbers, present = first_seen(key)
+        rank = np.empty(len(present), np.int32)
+        rank[present.argsort()] = np.arange(len(present))
+        numbers = rank[numbers]
     else:
         seen = np.zeros(bound, bool)
         seen[key] = True

@@ -31,6 +31,7 @@ WORD_NOTES = frozenset(["lemma", "LEMMA", "exp_seg", "exp_abbrev"])
 # MASC files these real words under CODE.
 BRACKET_TAGS = {"-LRB-": "-LRB-", "-RRB-": "-RRB-"}
 
+cdef frozenset DOUBTFUL_LABELS = frozenset(["-NONE-", "CODE", "META", "METADATA"])
 cdef dict phrase_labels = {}, tag_labels = {}, function_labels = {}
 
 
@@ -158,6 +159,8 @@ cdef class Cleaner:
         cdef bint lemmas = historical and self.has_lemmas(items), paired = self.has_pairs(items)
         cdef Py_ssize_t skipped_depth = 0, count
         self.hollow = []
+        if sentence is tree and not (historical or paired) and self.is_tidy(items, relabel):
+            return tree
         # The top node itself may turn into several tagged words.
         builder.open("")
         for item in items:
@@ -189,6 +192,28 @@ cdef class Cleaner:
         builder.close(False)
         node = builder.finish()
         return children_of(node)[0] if node is not None and len(children_of(node)) == 1 else node
+
+    cdef bint is_tidy(self, list items, bint relabel) except -1:
+        """Whether rebuilding would surely change nothing, as in a treebank that has been cleaned before."""
+        cdef Tree node
+        cdef bint is_tag
+        for item in items:
+            if type(item) is not Tree:
+                continue
+            node = <Tree>item
+            label, is_tag = node.label, is_preterminal(node)
+            if type(label) is not str or label in DOUBTFUL_LABELS or not children_of(node):
+                return False
+            if is_tag:
+                if plain_label(label, True, False) in DOUBTFUL_LABELS:
+                    return False
+                if is_empty_element(label, children_of(node)[0], False):
+                    return False
+            elif leading_words(node):
+                return False
+            if relabel and plain_label(label, is_tag, self.keep_functions) != label:
+                return False
+        return True
 
     cdef int add_word(self, Builder builder, object tag, object word, bint relabel) except -1:
         plain = plain_label(tag, True, False)

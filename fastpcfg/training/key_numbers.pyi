@@ -1,0 +1,3 @@
+from fastpcfg.arrays import Integers, Ints
+
+def first_seen(given: Integers) -> tuple[Ints, Integers]: ...
