@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastpcfg.arrays import ints, offsets_of, ranges
+from fastpcfg.arrays import Ints, ints, offsets_of, ranges
 from fastpcfg.errors import FastpcfgError
 from fastpcfg.grammar.characters import Alphabet
 from fastpcfg.grammar.compile.binarize import NONE
@@ -75,17 +75,19 @@ class Lexicon:
             return map(self.alphabet.__getitem__, names)
         return map(grammar.token_ids.get, names, repeat(self.unknown))
 
-    def batch(self, sentences: Sequence[Sentence]) -> inputs.Batch:
-        """Sentences of plain words, perhaps with brackets, over the grammar's own table."""
+    def words(self, sentences: Sequence[Sentence]) -> tuple[Ints, Ints]:
+        """The terminals of sentences of plain words, and where each sentence starts."""
         rows, grammar = [sentence.tokens for sentence in sentences], self.network.grammar
         if self.word_classes or grammar.lexer or self.alphabet is not None:
-            words, starts = joined(list(map(list, map(self.terminals, rows))))
-        else:
-            words, starts = joined(rows, grammar.token_ids, self.unknown)
+            return joined(list(map(list, map(self.terminals, rows))))
+        return joined(rows, grammar.token_ids, self.unknown)
+
+    def batch(self, sentences: Sequence[Sentence]) -> inputs.Batch:
+        """Sentences of plain words, perhaps with brackets, over the grammar's own table."""
         crossed = None
         if any(map(_BRACKETS, sentences)):
             crossed = [crossing(sentence.brackets, range(len(sentence.tokens) + 1)) for sentence in sentences]
-        return inputs.Batch(self.table, words, starts, crossed)
+        return inputs.Batch(self.table, *self.words(sentences), crossed)
 
     def encode(self, sentence: Sentence) -> Encoded:
         """Any sentence, but for its required and forbidden spans."""

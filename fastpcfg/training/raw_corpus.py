@@ -3,11 +3,13 @@
 import hashlib
 import math
 import warnings
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
-from fastpcfg.arrays import Floats, Ints
+from fastpcfg.arrays import Floats, Ints, ints
 from fastpcfg.errors import FastpcfgError, LimitError
 from fastpcfg.exact.chart import divergence
 from fastpcfg.exact.constraints import LayeredEngine
@@ -51,9 +53,13 @@ class RawCorpus:
         waiting: dict[Form, dict[int, Prepared]] = {}
         spans: dict[Form, int] = {}
         lengths = [len(each.leaves() if isinstance(each, Tree) else each.tokens) for each in given]
+        ordinary: defaultdict[float, list[int]] = defaultdict(list)  # by weight
         for place in sorted(wanted, key=lengths.__getitem__):
+            if _is_ordinary(model, sentence := given[place]):
+                ordinary[weight_of[place]].append(place)
+                continue
             try:
-                if isinstance(sentence := given[place], Sentence) and (fault := refusal(model, sentence)):
+                if isinstance(sentence, Sentence) and (fault := refusal(model, sentence)):
                     raise fault
                 prepared = prepare(model, sentence, weight_of[place])
             except FastpcfgError as error:
@@ -61,7 +67,7 @@ class RawCorpus:
                 continue
             form = prepared.form
             waiting.setdefault(form, {})[place] = prepared
-            spans[form] = spans.get(form, 0) + 1 + len(prepared.positions) ** 2 // 2
+            spans[form] = spans.get(form, 0) + _spans(len(prepared.positions))
             if spans[form] >= SHARD_SPANS:
                 self.shards.append(Shard.of(model, waiting.pop(form)))
                 spans[form] = 0
@@ -69,6 +75,12 @@ class RawCorpus:
         # Shards that need the same layered engine follow each other, since few of those are kept.
         order = {layers: at for at, layers in enumerate(dict.fromkeys(form.layers for form in spans))}
         self.shards.sort(key=lambda shard: order[shard.form.layers])
+        for weight, places in ordinary.items():
+            for run in _runs(places, lengths):
+                texts: list[Any] = [given[place] for place in run]
+                self.shards.append(
+                    Shard(Form(weight), ints(run), *model.engine.lexicon.words(texts), None, None)
+                )
 
     def digest(self) -> str:
         digest = hashlib.sha256(str(self.size).encode())
@@ -92,6 +104,26 @@ class RawCorpus:
         if (totals == math.inf).any():
             raise divergence(model.engine)
         return totals, counts
+
+
+def _is_ordinary(model: GrammarModel, given: Sentence | Tree) -> bool:
+    """Such sentences need no more checks, and are encoded many at a time."""
+    if not (isinstance(given, Sentence) and 0 < len(given.tokens) <= model.max_tokens):
+        return False
+    return given.is_plain() and type(given.tokens[0]) is str
+
+
+def _spans(length: Any) -> Any:
+    return 1 + length**2 // 2
+
+
+def _runs(places: list[int], lengths: list[int]) -> Iterator[list[int]]:
+    """Each has enough spans for a shard."""
+    ends, first = _spans(np.array([lengths[place] for place in places])).cumsum(), 0
+    while first < len(places):
+        stop = 1 + int(ends.searchsorted(SHARD_SPANS + (ends[first - 1] if first else 0)))
+        yield places[first:stop]
+        first = stop
 
 
 def expected_counts(
