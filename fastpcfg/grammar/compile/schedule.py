@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 
 from fastpcfg.arrays import Flags, Floats, Ints, group_starts, ints
+from fastpcfg.grammar.compile.binarize import NONE
 from fastpcfg.grammar.compile.closures import Costs, Edges
-from fastpcfg.kernels.graphs import components, sweep
+from fastpcfg.kernels.graphs import components, reachable, sweep
 
 ANY_WIDTH = 1 << 29
 # Each round merges rows one level further up; later ones find little.
@@ -34,15 +35,16 @@ class Schedule:
     worth_keeping: int
     narrowest: Ints
     widest: Ints
+    initial: Flags  # of each row: whether a tree can use it on a span that starts where the kernel does
     leaf_rows: Ints
     left_rows: Ints  # the left operands, which the kernel also stores by start; those of any width first
-    runs: Ints  # of products with like widths: start, end, and how many in a row share their left operand
+    runs: Ints  # of like products: start, end, how many in a row share their left operand, and if initial
     product_left_index: Ints  # into left_rows
     product_row: Ints
     product_left: Ints
     product_right: Ints
     product_cost: Floats
-    stages: Ints  # where the sums start for spans of one word, of two, and of more
+    stages: Ints  # where the sums start for spans of one word, of two, of more, and of more if initial
     sum_runs: Ints  # of sums that do not read each other: start, end, and the number of terms in each
     run_stages: Ints  # where each stage starts among those runs
     sum_row: Ints
@@ -153,6 +155,14 @@ class _Circuit:
         self.constant -= join_cost
         return join_cost
 
+    def initial(self) -> Flags:
+        """The root, the left operands, and all below them on one span, before or after rewriting."""
+        network, terms = self.network, self.network.terms
+        tops = np.append(network.right if network.mirrored else network.left, network.grammar.start_id)
+        spanning = terms.child != NONE
+        nodes = _below(self.size, tops, terms.parent[spanning], terms.child[spanning])
+        return _below(self.size, self.row[nodes], self.parent, self.child)
+
     def widths(self) -> tuple[Ints, Ints]:
         one, several = self.reaches(self.network.leaves), self.reaches(self.product)
         more = self.reaches(self.product[several[self.left] | several[self.right]])
@@ -162,6 +172,11 @@ class _Circuit:
         under_gap = sweep(np.where(gaps, 0, np.inf), *downwards) == 0
         two = self.reaches(self.product[(one[self.left] & one[self.right]) | under_gap[self.product]])
         return ints(np.select([one, two], [1, 2], 3)), ints(np.select([more, two, one], [ANY_WIDTH, 2, 1], 0))
+
+
+def _below(size: int, tops: np.ndarray, parent: Ints, child: Ints) -> Flags:
+    sources, targets = np.append(parent, np.full(len(tops), size)), np.append(child, tops)
+    return reachable(size + 1, ints(sources), ints(targets), size)[:size]
 
 
 def _first_equal(keys: np.ndarray) -> np.ndarray:
@@ -178,7 +193,8 @@ def _mix(bits: np.ndarray) -> np.ndarray:
 def _lay_out(circuit: _Circuit, join_cost: float, keep_all: bool) -> Schedule:
     """Orders the work so that loops of equal length follow each other and memory is read in sequence."""
     narrowest, widest = circuit.widths()
-    order, runs = _runs(circuit, narrowest, widest)
+    initial = circuit.initial()
+    order, runs = _runs(circuit, narrowest, widest, initial)
     product, left, right = circuit.product[order], circuit.left[order], circuit.right[order]
     is_narrow = widest[left] < ANY_WIDTH
     lefts, left_index = np.unique(left + circuit.size * is_narrow, return_inverse=True)
@@ -188,6 +204,7 @@ def _lay_out(circuit: _Circuit, join_cost: float, keep_all: bool) -> Schedule:
         np.append(product, ints(circuit.network.leaves)), -np.ones(len(circuit.cost))
     )
     stages = [_stage(circuit, height, (narrowest <= width) & (width <= widest)) for width in (1, 2, 3)]
+    stages.append(stages[-1].take(initial[stages[-1].parent]))
     sums = [edges.parent[group_starts(edges.parent)[:-1]] for edges in stages]
     sizes = np.concatenate([np.diff(group_starts(edges.parent)) for edges in stages])
 
@@ -199,7 +216,7 @@ def _lay_out(circuit: _Circuit, join_cost: float, keep_all: bool) -> Schedule:
     leaves = ints(circuit.network.leaves)
     root = circuit.row[[circuit.network.grammar.start_id]]
     lasting = _in_order_of_first_use(
-        right, left, *sums[::-1], leaves, root, *([product, circuit.row] * keep_all)
+        right, left, *sums[2::-1], leaves, root, *([product, circuit.row] * keep_all)
     )
     slow_to_redo = _in_order_of_first_use(lasting, product[(widest[left] > 2) & (widest[right] > 2)])
     nodes = _in_order_of_first_use(slow_to_redo, product, circuit.row)
@@ -214,6 +231,7 @@ def _lay_out(circuit: _Circuit, join_cost: float, keep_all: bool) -> Schedule:
         len(slow_to_redo),
         narrowest[nodes],
         widest[nodes],
+        initial=initial[nodes],
         leaf_rows=row[leaves],
         left_rows=row[lefts],
         runs=runs,
@@ -232,13 +250,12 @@ def _lay_out(circuit: _Circuit, join_cost: float, keep_all: bool) -> Schedule:
     )
 
 
-def _runs(circuit: _Circuit, narrowest: Ints, widest: Ints) -> tuple[np.ndarray, Ints]:
+def _runs(circuit: _Circuit, narrowest: Ints, widest: Ints, initial: Flags) -> tuple[np.ndarray, Ints]:
     """An order for the products, and its runs. Those with the most splits come first."""
     left, right = circuit.left, circuit.right
     limits = 3 - np.minimum(widest[left], 3), 3 - np.minimum(widest[right], 3)
-    kind = np.ravel_multi_index(
-        (*limits, narrowest[left], narrowest[right], narrowest[circuit.product]), [4] * 5
-    )
+    traits = *limits, narrowest[left], narrowest[right], narrowest[circuit.product], initial[circuit.product]
+    kind = np.ravel_multi_index(traits, [4] * len(traits))
     order = np.lexsort((right, left, kind))
     starts = group_starts(kind[order] * circuit.size + left[order])
     sizes = np.diff(starts)
@@ -247,7 +264,8 @@ def _runs(circuit: _Circuit, narrowest: Ints, widest: Ints) -> tuple[np.ndarray,
     regrouped = run.argsort(kind="stable")
     starts = group_starts(run[regrouped])
     sharing = np.where(shares[regrouped][starts[:-1]], SHARING, 1)
-    return order[regrouped], ints(np.column_stack((starts[:-1], starts[1:], sharing)))
+    is_initial = initial[circuit.product[order[regrouped][starts[:-1]]]]
+    return order[regrouped], ints(np.column_stack((starts[:-1], starts[1:], sharing, is_initial)))
 
 
 def _stage(circuit: _Circuit, height: Floats, live: Flags) -> Edges:

@@ -47,6 +47,7 @@ def best_trees(LaneTables program, TermsByParent graph, Batch batch, marks=None)
     begin(&group, program)
     terms = bound_terms(program, graph)
     group.terms, group.marks = terms_in(terms), marks_in(marks)
+    group.top_down = True
     group.keeping = KEPT_IF_ROOM if program.tables.storage == COSTS and marks is None else ALL_KEPT
     with nogil:
         while result.size < batch.size:
@@ -91,6 +92,7 @@ def totals(LaneTables program, Batch batch, LaneOutside outside=None):
     cdef bint in_range = True, backwards = outside is not None
     cdef unsigned state = simd_flush_to_zero()
     begin(&group, program)
+    group.top_down = not backwards
     if program.tables.storage == WEIGHTS:
         group.keeping = KEPT_IF_ROOM if backwards else NOTHING_KEPT
     try:
@@ -120,7 +122,7 @@ def remainder(LaneTables program, Batch batch, double modulus):
     cdef Workspace space = Workspace()
     cdef Group group
     begin(&group, program)
-    group.keeping, group.modulus = NOTHING_KEPT, modulus
+    group.keeping, group.top_down, group.modulus = NOTHING_KEPT, True, modulus
     with nogil:
         gather(&group, batch, 0, 1, space, False)
         fill(&group)

@@ -26,6 +26,7 @@ cdef int fill_block(Group* group, Vector* slab, int block) except -1 nogil:
     cdef int width
     for width in range(1, widest_in(group, block) + 1):
         slab = <Vector*>slab_of(group, block, width)
+        enter_slab(group, block, width)
         wanted = wanted_rows(group, block, width) if group.marks.bits != NULL else NULL
         if width == 1:
             read_words(group, slab, block)
@@ -128,7 +129,7 @@ cdef void bar_crossed(const Group* group, Vector* slab, int block, int width) no
 
 cdef void add_up(const Group* group, Vector* slab, int width, const uint32_t* wanted) noexcept nogil:
     cdef const Tables* tables = group.tables
-    cdef int stage = min(width, 3) - 1, index
+    cdef int stage = stage_at(group, width), index
     # Sums read what is in the caches, so this is the time to fetch the memory that the next slab adds.
     cdef const Vector* ahead = slab + tables.n_rows
     cdef SumRun run

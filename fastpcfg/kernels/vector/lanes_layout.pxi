@@ -42,6 +42,7 @@ cdef struct Span:
 
 cdef struct Run:
     int first, stop, sharing
+    bint initial
 
 cdef struct SumRun:
     int first, stop, terms
@@ -78,6 +79,9 @@ cdef struct Group:
     int idle  # the lanes left over lie in the first block, which has the fewest widths
     Keeping keeping
     bint forgets, has_brackets
+    # Every span of a block's widest slab begins its sentence. A group that is only read from the root
+    # down fills just the initial rows there.
+    bint top_down, initial_only
     double floor, modulus
     double roots[LARGEST_GROUP]  # each sentence's weight, in a chart of weights
     double boost  # a cost taken from every word, which keeps long sentences' weights in range
@@ -187,6 +191,14 @@ cdef inline int first_block(const Group* group, int width) noexcept nogil:
 
 cdef inline int widest_in(const Group* group, int block) noexcept nogil:
     return min(group.length, ((block + 1) * group.tables.lanes - 1 - group.idle) // group.count + 1)
+
+
+cdef inline void enter_slab(Group* group, int block, int width) noexcept nogil:
+    group.initial_only = group.top_down and width > 2 and width == widest_in(group, block)
+
+
+cdef inline int stage_at(const Group* group, int width) noexcept nogil:
+    return 3 if group.initial_only else min(width, 3) - 1
 
 
 cdef inline size_t first_left_line(const Group* group, int left) noexcept nogil:

@@ -31,7 +31,7 @@ cdef inline bint find_splits(const Group* group, const Run* run, int block, int 
     splits.left_step = group.left_line + group.word_bytes
     splits.right_step = -<Py_ssize_t>tables.kept * VECTOR_BYTES
     splits.right = first * splits.right_step
-    return is_live(tables.rows + tables.product_row[run.first], width)
+    return is_live(tables.rows + tables.product_row[run.first], width) and (run.initial or not group.initial_only)
 
 
 cdef void multiply(const Group* group, Vector* slab, int block, int width, const uint32_t* wanted) noexcept nogil:
@@ -59,25 +59,22 @@ cdef void multiply(const Group* group, Vector* slab, int block, int width, const
 cdef inline void multiply_run(
     const Group* group, Run run, Splits splits, Vector* slab, int block, int width, const uint32_t* wanted, int sharing
 ) noexcept nogil:
-    cdef int step = width % TILE, deferred = max(step + 1 - splits.narrowest_left, 0)
+    cdef int later_widths = widest_in(group, block) - (group.top_down and not run.initial) - width
     if splits.count == 1:
-        multiply_plainly(group, run, splits, slab, NULL, 1, 0, sharing)
-    elif width < TILED_FROM or run.first >= group.tables.n_tiled:
-        multiply_plainly(group, run, splits, slab, wanted, splits.count, 0, sharing)
-    elif wanted != NULL or width - step + TILE - 1 > widest_in(group, block):
-        # In the order of a tile, so that a sum's rounding does not depend on the sentence's group.
-        multiply_plainly(group, run, splits, slab, wanted, splits.count, deferred, sharing)
-    elif step == 0:
-        begin_tile(group, run, splits, slab, width, sharing)
-    else:
+        multiply_plainly(group, run, splits, slab, NULL, 1, sharing)
+    elif width < TILED_FROM or run.first >= group.tables.n_tiled or wanted != NULL:
+        multiply_plainly(group, run, splits, slab, wanted, splits.count, sharing)
+    elif width % TILE:
         finish_tile(group, run, splits, slab, width, sharing)
+    elif later_widths:
+        begin_tile(group, run, splits, slab, width, later_widths, sharing)
+    else:
+        multiply_plainly(group, run, splits, slab, NULL, splits.count, sharing)
 
 
 cdef inline void multiply_plainly(
-    const Group* group, Run run, Splits splits, Vector* slab, const uint32_t* wanted, int count, int deferred,
-    int sharing
+    const Group* group, Run run, Splits splits, Vector* slab, const uint32_t* wanted, int count, int sharing
 ) noexcept nogil:
-    """Takes all `count` splits, but the first `deferred` of them last."""
     cdef const int* target = group.tables.product_row
     cdef const int* left_index = group.tables.product_left
     cdef const int* right_row = group.tables.product_right
@@ -89,13 +86,15 @@ cdef inline void multiply_plainly(
     while product < run.stop:
         operands.left = lefts + left_index[product] * splits.next_left
         operands.right, operands.rows = <char*>slab + splits.right, right_row + product
-        for one in range(sharing):
-            totals[one] = nothing(slab, 0)
-        if wanted == NULL or is_any_wanted(wanted, target + product, sharing):
-            add_splits(totals, &splits, operands, deferred, count, sharing)
-            add_splits(totals, &splits, operands, 0, deferred, sharing)
-        for one in range(sharing):
-            store(slab + target[product + one], scaled(totals[one], factor, product + one))
+        if count > 0 and (wanted == NULL or is_any_wanted(wanted, target + product, sharing)):
+            for one in range(sharing):
+                totals[one] = times(load(<Vector*>operands.left), load(<Vector*>operands.right + operands.rows[one]))
+            add_splits(totals, &splits, operands, 1, count, sharing)
+            for one in range(sharing):
+                store(slab + target[product + one], scaled(totals[one], factor, product + one))
+        else:
+            for one in range(sharing):
+                store(slab + target[product + one], nothing(slab, 0))
         product += sharing
 
 
@@ -115,31 +114,34 @@ cdef inline void add_splits(
 
 
 cdef inline void begin_tile(
-    const Group* group, Run run, Splits splits, Vector* slab, int width, int sharing
+    const Group* group, Run run, Splits splits, Vector* slab, int width, int later_widths, int sharing
 ) noexcept nogil:
     cdef const Tables* tables = group.tables
     cdef const int* target = tables.product_row
     cdef const void* factor = tables.product_factor
     cdef const char* lefts = group.left + splits.left - (splits.narrowest_left - 1) * splits.left_step
-    cdef Py_ssize_t line = group.left_line, product = run.first, one, step
+    cdef Py_ssize_t product = run.first, one, step
+    cdef Py_ssize_t lines[TILE]
     cdef int narrowest_right = width + 1 - splits.narrowest_left - splits.count
     cdef Vector* partial = <Vector*>group.partial
     cdef Py_ssize_t n_tiled = tables.n_tiled
     cdef Vector totals[4 * TILE]
     cdef Operands operands
+    for step in range(TILE):
+        # A width that the block lacks repeats the last one.
+        lines[step] = min(step, later_widths) * group.left_line
     while product < run.stop:
         operands.left = lefts + tables.product_left[product] * splits.next_left
         operands.right, operands.rows = <char*>slab + splits.right_step, tables.product_right + product
-        for one in range(sharing * TILE):
-            totals[one] = nothing(slab, 0)
-        for _ in range(width - TILE):
-            add_to_tile(totals, &splits, &operands, line, TILE, sharing)
+        add_to_tile(totals, &splits, &operands, lines, TILE, sharing, True)
+        for _ in range(width - TILE - 1):
+            add_to_tile(totals, &splits, &operands, lines, TILE, sharing, False)
         # Beside a narrow right operand, the later widths need left ones that are not there yet.
-        add_to_tile(totals, &splits, &operands, line, 3, sharing)
+        add_to_tile(totals, &splits, &operands, lines, 3, sharing, False)
         if narrowest_right <= 2:
-            add_to_tile(totals, &splits, &operands, line, 2, sharing)
+            add_to_tile(totals, &splits, &operands, lines, 2, sharing, False)
         if narrowest_right == 1:
-            add_to_tile(totals, &splits, &operands, line, 1, sharing)
+            add_to_tile(totals, &splits, &operands, lines, 1, sharing, False)
         for one in range(sharing):
             store(slab + target[product + one], scaled(totals[one], factor, product + one))
             for step in range(1, TILE):
@@ -148,18 +150,20 @@ cdef inline void begin_tile(
 
 
 cdef inline void add_to_tile(
-    Vector* totals, const Splits* splits, Operands* operands, Py_ssize_t line, int steps, int sharing
+    Vector* totals, const Splits* splits, Operands* operands, const Py_ssize_t* lines, int steps, int sharing,
+    bint is_first,
 ) noexcept nogil:
     """Adds one right operand's split to the first few widths, and moves on to the next."""
     cdef Vector rights[4]
-    cdef Vector shared
+    cdef Vector shared, value
     cdef int one, step
     for one in range(sharing):
         rights[one] = load(<Vector*>operands.right + operands.rows[one])
     for step in range(steps):
-        shared = load(<Vector*>(operands.left + step * line))
+        shared = load(<Vector*>(operands.left + lines[step]))
         for one in range(sharing):
-            totals[step * sharing + one] = plus(totals[step * sharing + one], times(shared, rights[one]))
+            value = times(shared, rights[one])
+            totals[step * sharing + one] = value if is_first else plus(totals[step * sharing + one], value)
     operands.left += splits.left_step
     operands.right += splits.right_step
 

@@ -52,8 +52,8 @@ cdef double drift(const Group* group) noexcept nogil:
     cdef int width = 1, row, start, step = 1 + group.length // 64
     cdef double largest, result = 0
     cdef const char* lane
-    while width <= group.length:
-        # These spans all lie in the last block.
+    while width <= (group.length - 1 if group.length > 2 else group.length):
+        # These spans all lie in the last block. The whole sentence may lack some rows.
         start = 0 if tables.mirrored else group.length - width
         lane, largest = lane_of(group, 0, start, start + width), 0
         for row in range(tables.kept):
