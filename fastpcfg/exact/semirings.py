@@ -329,13 +329,16 @@ class Sums(SemiringTables):
         totals, table, _ = trellis.expectations(self.recurrence, batch, probes, True)
         return float(totals[0]), table
 
-    def reader(self, batch: Batch, every_node: bool = True) -> ChartReader:
-        """One sentence's inside chart, with every node's value, or else the root's and the operands'."""
+    def reader(self, batch: Batch, every_node: bool = True, upper: bool = False) -> ChartReader:
+        """One sentence's inside chart, with every node's value, or else the root's and the operands'.
+
+        With `upper`, values in vector lanes are upper bounds, however much has underflowed.
+        """
         if self.suits_trellis(batch):
             return trellis.forest(self.recurrence, self.graph, batch)
         forest = None
         if self.suits_lanes(batch) and (program := self._outside if every_node else self._inside):
-            forest = lanes.forest(program, self.graph, batch)
+            forest = lanes.forest(program, self.graph, batch, upper)
         return forest or cells.forest(self.circuit, self.graph, batch)
 
 

@@ -62,8 +62,11 @@ def best_trees(LaneTables program, TermsByParent graph, Batch batch, marks=None)
     return result
 
 
-def forest(LaneTables program, TermsByParent graph, Batch batch):
-    """The chart of a batch's one sentence, or None if it is out of range."""
+def forest(LaneTables program, TermsByParent graph, Batch batch, bint upper=False):
+    """The chart of a batch's one sentence, or None if it is out of range.
+
+    With `upper`, each weight is raised by more than underflow can have taken from it.
+    """
     cdef Workspace space = Workspace()
     terms = bound_terms(program, graph)
     cdef ChartReader result = ChartReader(graph, (program, batch, space, terms))
@@ -75,6 +78,9 @@ def forest(LaneTables program, TermsByParent graph, Batch batch):
     try:
         with nogil:
             count = fill_group(&group, batch, 0, space, False)
+            if upper:
+                group.floor = FLOOR
+                fill(&group)
             show(&group, 0, result)
     finally:
         simd_restore(state)
