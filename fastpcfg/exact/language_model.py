@@ -16,6 +16,7 @@ from fastpcfg.exact.prediction import build_prediction
 from fastpcfg.grammar.analysis.partition import reweighted, useful_partition
 from fastpcfg.grammar.compile.left_corners import emitted
 from fastpcfg.grammar.table import RuleTable
+from fastpcfg.kernels.chart_reader import ChartReader
 from fastpcfg.kernels.inputs import Batch
 from fastpcfg.parsing.batches import too_many_tokens
 from fastpcfg.parsing.language_model import LanguageModel
@@ -75,16 +76,31 @@ class GrammarLanguageModel(LanguageModel):
             if (found := self._stepped_costs(terminals, leaves, allowances[0])) is not None:
                 return found
             sums.check_without_walk(batch)
-        # Unless the network is mirrored, left children are among the few nodes that every chart keeps.
-        chart = sums.reader(batch, every_node=sums.network.mirrored) if length else None
+        chart = self._chart(batch) if length else None
         costs = prefixes.forward(self._predictor, chart, leaves)
         if chart and costs[-2] - least_costs > TRUSTED_NATS and prefixes.may_have_underflowed(chart):
-            costs = prefixes.forward(self._predictor, cells.forest(sums.circuit, sums.graph, batch), leaves)
+            del chart  # to make room for the next
+            if not self._lost_nothing(batch, costs, leaves):
+                costs = prefixes.forward(
+                    self._predictor, cells.forest(sums.circuit, sums.graph, batch), leaves
+                )
         if length < len(terminals):
             costs = np.append(costs[:-1], np.full(len(terminals) - length + 1, math.inf))
         elif not terminals and self._engine.derives_empty:
             costs[-1] = max(0.0, -self._engine.expectations.empty_logprob)
         return costs
+
+    def _chart(self, batch: Batch, upper: bool = False) -> ChartReader:
+        """Unless the network is mirrored, left children are among the few nodes that every chart keeps."""
+        return self._engine.sums.reader(batch, self._engine.sums.network.mirrored, upper)
+
+    def _lost_nothing(self, batch: Batch, costs: Floats, leaves: Floats | None) -> bool:
+        """Whether a chart of upper bounds gives the same."""
+        most_leaves = None if leaves is None else np.zeros_like(leaves)
+        least_costs = prefixes.forward(self._predictor, self._chart(batch, upper=True), most_leaves)
+        return np.allclose(least_costs, costs, rtol=1e-13, atol=1e-12) and (
+            leaves is None or most_leaves is None or np.allclose(most_leaves, leaves, rtol=1e-9, atol=1e-30)
+        )
 
     def _stepped_costs(
         self, terminals: Sequence[int], leaves: Floats | None, allowance: Floats

@@ -10,6 +10,7 @@ from toy_treebank import toy_trees
 
 from fastpcfg import FastpcfgError, Grammar, Parser, Sentence, train
 from fastpcfg.errors import DivergenceError, GrammarError, LimitError, UnsupportedError
+from fastpcfg.exact import cells
 from fastpcfg.grammar.equations import least_solution
 from fastpcfg.grammar.rules import Rule, Terminal
 
@@ -91,6 +92,15 @@ def test_a_faint_analysis_is_not_lost(rest):
     if rest[0] == "y":
         assert found[100] == pytest.approx(-2620.212964, abs=1e-5)
     assert (found[-1] == -INF) == (rest == ["y", "y"])
+
+
+def test_a_long_sentence_needs_no_sparse_chart(monkeypatch):
+    model, tokens = model_of("S -> S S [.01] | 'a' [.99]"), ["a"] * 300
+    monkeypatch.setattr(cells, "forest", None)
+    trees = math.comb(598, 299) // 300
+    assert model.prefix_logprobs(tokens)[-1] == pytest.approx(
+        math.log(trees) + 299 * math.log(0.01) + 300 * math.log(0.99)
+    )
 
 
 def test_left_recursion_that_is_nearly_certain():
