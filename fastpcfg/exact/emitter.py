@@ -6,7 +6,7 @@ import numpy as np
 
 from fastpcfg.arrays import Floats, ints, owners, ranges
 from fastpcfg.exact.lexicon import Lexicon
-from fastpcfg.parsing.surprisal_parts import bits
+from fastpcfg.kernels.vector.rule_entropy import entropies
 
 
 class RuleEmitter:
@@ -15,11 +15,15 @@ class RuleEmitter:
     def __init__(self, lexicon: Lexicon) -> None:
         network = lexicon.network
         self.tags = ints(range(len(network.leaves)))
-        self._first, self._row = lexicon.first, owners(lexicon.first)
-        self._leaf, self._weight = network.leaf[lexicon.tag] - network.leaves.start, np.exp(-lexicon.cost)
+        self._first = lexicon.first
+        self._leaf, self._weight = (
+            ints(network.leaf[lexicon.tag] - network.leaves.start),
+            np.exp(-lexicon.cost),
+        )
         # So many tokens have each row of the lexicon.
-        self._sizes = np.ones(len(self._first) - 1) if lexicon.alphabet is None else lexicon.alphabet.sizes
-        weights = self._weight * self._sizes[self._row]
+        sizes = np.ones(len(self._first) - 1) if lexicon.alphabet is None else lexicon.alphabet.sizes
+        self._sizes = np.ascontiguousarray(sizes, float)
+        weights = self._weight * self._sizes[owners(self._first)]
         self.totals: Floats = np.bincount(self._leaf, weights, len(self.tags)).astype(float)
 
     def of(self, terminals: Sequence[int]) -> Floats:
@@ -33,5 +37,4 @@ class RuleEmitter:
         return result
 
     def entropy(self, leaves: Floats) -> Floats:
-        rows = (np.bincount(self._row, each[self._leaf] * self._weight, len(self._sizes)) for each in leaves)
-        return np.array([bits(probabilities) @ self._sizes for probabilities in rows])
+        return entropies(np.ascontiguousarray(leaves), self._first, self._leaf, self._weight, self._sizes)

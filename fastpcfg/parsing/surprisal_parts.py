@@ -9,7 +9,6 @@ import numpy as np
 from fastpcfg.arrays import Floats, Ints
 
 BYTES_A_LEAF = 64  # and token, in all the arrays here
-PREFIXES_AT_ONCE = 64  # for each, every terminal has a probability
 
 
 class SurprisalParts(NamedTuple):
@@ -34,7 +33,7 @@ class Emitter(Protocol):
         """[terminal, leaf]: the probability of the one given the other."""
 
     def entropy(self, leaves: Floats) -> Floats:
-        """For each row of expected leaves, the sum of `bits` over the next word's probabilities."""
+        """For each row of expected leaves, the sum of -p log2 p over the next word's probabilities."""
 
 
 class CaseReading(NamedTuple):
@@ -46,7 +45,7 @@ class CaseReading(NamedTuple):
     leaves: Floats  # [prefix, leaf]: how often it is expected next
 
 
-def bits(probabilities: np.ndarray) -> Floats:
+def _bits(probabilities: np.ndarray) -> Floats:
     """Each one's term in an entropy."""
     return -probabilities * np.log2(np.where(probabilities > 0, probabilities, 1))
 
@@ -72,9 +71,8 @@ def split_surprisal(
     syntactic += surprisal[possible:]
     lexical = [total - part if total < math.inf else total for total, part in zip(surprisal, syntactic)]
 
-    blocks = np.array_split(expected, 1 + possible // PREFIXES_AT_ONCE)
     ends = np.maximum(0, 1 - ahead.sum(1))
-    first, *entropy = np.maximum(0, np.concatenate(list(map(emitter.entropy, blocks))) + bits(ends)).tolist()
+    first, *entropy = np.maximum(0, emitter.entropy(expected) + _bits(ends)).tolist()
     entropy += [math.nan] * (len(surprisal) - 1 - possible)
     return SurprisalParts(
         surprisal, lexical, syntactic, [*entropy, first if costs[-1] < math.inf else math.nan]

@@ -4,9 +4,8 @@ Any state can be any word, which is too many weights to write out. A terminal ha
 the few tags that it has an entry with.
 """
 
-from libc.math cimport M_LOG2E
 from libc.stdint cimport int32_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from fastpcfg.kernels.interrupt cimport check
 from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve_aligned
@@ -18,12 +17,13 @@ import numpy as np
 
 from fastpcfg.arrays import ints
 
+include "entropy_terms.pxi"
+
 
 cdef enum:
     LANES = 16  # prefixes at a time
     TERMINALS_AT_ONCE = 64
     ENTRIES_AHEAD = 24
-    SQUARE_ROOT_OF_HALF = 0x3F3504F3  # as the bits of a float
 
 
 cdef struct Expected:
@@ -31,21 +31,6 @@ cdef struct Expected:
     float* leaves
     float* of_entry  # the leaves times the weights, for the entries that classes use
     float* of_class  # the probability of a terminal of that class that has no entry
-
-
-cdef inline float times_log2(float value) noexcept nogil:
-    """By the series of atanh, in a form that vectorizes. 0 gives 0."""
-    cdef int32_t bits, exponent
-    cdef float mantissa, ratio, square, series
-    memcpy(&bits, &value, 4)
-    bits &= 0x7FFFFFFF
-    exponent = (bits - SQUARE_ROOT_OF_HALF) >> 23
-    bits -= exponent * (1 << 23)
-    memcpy(&mantissa, &bits, 4)
-    ratio = (mantissa - <float>1) / (mantissa + <float>1)
-    square = ratio * ratio
-    series = <float>1 + square * (<float>(1.0 / 3) + square * (<float>(1.0 / 5) + square * <float>(1.0 / 7)))
-    return value * (<float>exponent + <float>(2 * M_LOG2E) * ratio * series)
 
 
 cdef class StateEmitter:
@@ -191,11 +176,11 @@ cdef class StateEmitter:
             for at in range(count):
                 f32_store(terms + at * LANES, self.probability(expected, first + at))
             for at in range(count * LANES):
-                terms[at] = times_log2(terms[at])
+                terms[at] = entropy_term(terms[at])
             total = f32_fill(0)
             for at in range(count):
                 total = f32_add(total, f32_load(terms + at * LANES))
             f32_store(terms, total)
             for at in range(LANES):
-                bits[at] -= terms[at]
+                bits[at] += terms[at]
             first += count

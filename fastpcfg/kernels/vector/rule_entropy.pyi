@@ -1,0 +1,3 @@
+from fastpcfg.arrays import Floats, Ints
+
+def entropies(leaves: Floats, first: Ints, leaf: Ints, weight: Floats, sizes: Floats) -> Floats: ...
