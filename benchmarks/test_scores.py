@@ -1,5 +1,7 @@
 """Surprisal and EM, each as a multiple of the sum over trees that it builds on."""
 
+import os
+
 import numpy as np
 import pytest
 from timing import cpu_time, timed
@@ -15,12 +17,14 @@ def test_surprisal(masc, seconds, peer_seconds, report, name, step):
     report(f"surprisal on {name}", surprisal / inside, "times the cost of chart.logprob")
 
 
-def test_surprisal_of_the_english_model(data, seconds, report):
-    lines = (data / "masc" / "dev.tok").read_text("utf-8").splitlines()[::40]
-    parser = fastpcfg.load()
+def test_surprisal_of_the_english_model(masc, seconds, report, request):
+    parser, sentences = fastpcfg.load(), masc.sentences[::4]
     report("surprisal with the English model", timed(parser.surprisal, ["Hello"])[1], "seconds to prepare")
-    spent = seconds(lambda: [parser.surprisal(line.split(" ")) for line in lines], rounds=1)
-    report("surprisal with the English model", len(lines) / spent, "sentences a second")
+    rate = len(sentences) / seconds(lambda: list(map(parser.surprisal, sentences)), rounds=2)
+    report("surprisal with the English model", rate, "sentences a second")
+    if os.environ.get("FASTPCFG_YARDSTICK"):
+        ratio = rate / request.getfixturevalue("yardstick")("h0v1")
+        report("surprisal with the English model", ratio, "times the yardstick on h0v1")
 
 
 @pytest.mark.parametrize(("name", "step"), [("h0v1", 1), ("h2v1", 6), ("h2v2", 8)])

@@ -21,12 +21,16 @@ from fastpcfg.parsing.sentence import Word
 
 # Fresh pages would cost a short sentence as much as its sums, so a pass of up to this size is used again.
 KEPT_BYTES = 1 << 26
+BYTES_A_CORNER = 32  # in all the dense matrices that solve for left corners
 
 
 class LatentLanguageModel(LanguageModel):
     def __init__(
         self, skeleton: Skeleton, lexicon: TagLexicon, blocks: StateBlocks, chart_bytes: int
     ) -> None:
+        items = int(blocks.states.sum()) + len(blocks.states)
+        if BYTES_A_CORNER * items**2 > (limit := max(chart_bytes, limits.CHART_BYTES)):
+            raise LimitError(f"the model's left recursion takes over {limit >> 20:,} MB to solve")
         rows = RuleRows.of(skeleton, blocks)
         left_corners, total = CornerEquations(rows).solve()
         super().__init__(["word"], lexicon.word_classes, math.log(total))

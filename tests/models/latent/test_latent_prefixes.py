@@ -10,6 +10,7 @@ from toy_treebank import toy_trees
 from written_out import written_out_language_model
 
 import fastpcfg
+from fastpcfg import limits
 from fastpcfg.errors import DivergenceError, LimitError
 from fastpcfg.models.latent.model import LatentModel
 from fastpcfg.trees.tree import Tree
@@ -90,6 +91,12 @@ def test_threads_share_a_model():
 def test_weights_that_diverge():
     with pytest.raises(DivergenceError):
         with_scales(tiny_model(), 5).language_model.surprisal(["a"])
+
+
+def test_too_many_states_to_solve(monkeypatch):
+    monkeypatch.setattr(limits, "CHART_BYTES", 1000)
+    with pytest.raises(LimitError, match="left recursion"):
+        with_scales(tiny_model(), 1).language_model.surprisal(["a"])
 
 
 def test_the_memory_limit():
