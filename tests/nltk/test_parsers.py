@@ -144,6 +144,16 @@ def test_chart_parser_goes_round_no_cycle_twice(text):
         assert set(spelled(nltk.ChartParser(cfg(text)).parse(tokens))) <= set(spelled(mine))
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_chart_parser_is_lazy_among_cycles_of_empty_rules(seed):
+    grammar = random_grammar(seed)
+    converted = ours.grammar_to_nltk(grammar.with_weights([1.0] * len(grammar.weights)))
+    for tokens in covered_sentences(converted, 3):
+        trees = list(map(ours.tree_from_nltk, islice(ours.ChartParser(converted).parse(tokens), 5)))
+        assert bool(trees) == (best_weight(grammar, tokens) > 0)
+        assert len(set(trees)) == len(trees) and all(tree.leaves() == list(tokens) for tree in trees)
+
+
 def test_an_endless_ranking_is_lazy_and_ends_in_an_error(monkeypatch):
     parser = ours.InsideChartParser(pcfg("S -> A [0.1] | 'a' [0.9]\nA -> S [1]"))
     assert [tree.prob() for tree in islice(parser.parse("a"), 3)] == pytest.approx([0.9, 0.09, 0.009])
