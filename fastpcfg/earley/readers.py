@@ -59,7 +59,7 @@ class TokenReader(Reader):
 
         self.machine = Machine(predicting(costs) if costs else recognizing(network), entries)
         self.start = self.machine.start, 0.0
-        self._next_words = _Remembered()
+        self._next_words, self._expected = _Remembered(), _Remembered()
 
     def read(self, column: Column, token: Any) -> Place:
         (word,) = self._words.terminals((token,))
@@ -85,10 +85,12 @@ class TokenReader(Reader):
         return emitted(self.network, self.machine.leaves(column))
 
     def expected(self, column: Column) -> list[Hashable]:
-        return [
-            self.network.grammar.terminals[terminal]
-            for terminal in self._emitted(column).nonzero()[0].tolist()
-        ]
+        found = self._expected.get(column.serial)
+        if found is None:
+            terminals = self.network.grammar.terminals
+            found = [terminals[terminal] for terminal in self._emitted(column).nonzero()[0].tolist()]
+            self._expected.keep(column.serial, found, 100 + 8 * len(found))
+        return found.copy()
 
     def next_words(self, column: Column) -> dict[Hashable, float]:
         found = self._next_words.get(column.serial)

@@ -1,7 +1,7 @@
 """Parsing with one grammar, by any of its searches."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -19,6 +19,7 @@ from fastpcfg.parsing.chart import Chart
 from fastpcfg.parsing.decoder import Decoder
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.parsing.sentence import Sentence
+from fastpcfg.parsing.token_lists import has_alternatives
 
 # A list ends if the search has missed more trees than this that are better than its own.
 MISSED_TREES = 10_000
@@ -38,12 +39,17 @@ class GrammarDecoder(Decoder):
 
     def best(self, sentences: Sequence[Sentence]) -> list[Parse]:
         parses: list[Any] = [None] * len(sentences)
-        if plain := plain_by_length(sentences, limits.SENTENCE_TOKENS):
-            chosen, read = [sentences[at] for at in plain], self.readout.parse
-            for at, sentence, found in zip(plain, chosen, self.best_trees(self.engine.lexicon.batch(chosen))):
-                parses[at] = read(sentence, found)
-        if len(plain) == len(sentences):
-            return parses
+        lexicon, read, left = self.engine.lexicon, self.readout.parse, len(sentences)
+        for is_wanted, encode, search in (
+            (Sentence.is_plain, lexicon.batch, self.best_trees),
+            (_is_just_tagged, lexicon.tagged_batch, self.engine.viterbi.best_trees),
+        ):
+            if places := by_length(sentences, is_wanted, limits.SENTENCE_TOKENS):
+                chosen = [sentences[at] for at in places]
+                for at, sentence, found in zip(places, chosen, search(encode(chosen))):
+                    parses[at] = read(sentence, found)
+            if not (left := left - len(places)):
+                return parses
         return [parse or self._best_alone(sentence) for parse, sentence in zip(parses, sentences)]
 
     def _best_alone(self, sentence: Sentence) -> Parse:
@@ -73,7 +79,7 @@ class GrammarDecoder(Decoder):
 
     def logprobs(self, sentences: Sequence[Sentence]) -> list[float]:
         totals = np.full(len(sentences), np.nan)
-        if plain := plain_by_length(sentences, math.inf):
+        if plain := by_length(sentences, Sentence.is_plain, math.inf):
             totals[plain] = self.engine.sums.totals(
                 self.engine.lexicon.batch([sentences[at] for at in plain])
             )
@@ -88,9 +94,15 @@ class GrammarDecoder(Decoder):
         return self.engine.viterbi.recognize(self.engine.lexicon.batch([sentence]))[0]
 
 
-def plain_by_length(sentences: Sequence[Sentence], longest: float) -> list[int]:
-    """The places of the sentences of plain words, shortest first, as kernels take them."""
-    lengths = [len(sentence.tokens) if sentence.is_plain() else 0 for sentence in sentences]
+def _is_just_tagged(sentence: Sentence) -> bool:
+    if sentence.tags is None or sentence.has_spans():
+        return False
+    return not (has_alternatives(sentence.tokens) or has_alternatives(sentence.tags))
+
+
+def by_length(sentences: Sequence[Sentence], wanted: Callable[[Sentence], bool], longest: float) -> list[int]:
+    """The places of the wanted sentences that have words, shortest first, as kernels take them."""
+    lengths = [len(sentence.tokens) if wanted(sentence) else 0 for sentence in sentences]
     places = [at for at, length in enumerate(lengths) if 0 < length <= longest]
     places.sort(key=lengths.__getitem__)
     return places

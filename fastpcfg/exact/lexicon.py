@@ -89,6 +89,20 @@ class Lexicon:
             crossed = [crossing(sentence.brackets, range(len(sentence.tokens) + 1)) for sentence in sentences]
         return inputs.Batch(self.table, *self.words(sentences), crossed)
 
+    def tagged_batch(self, sentences: Sequence[Sentence]) -> inputs.Batch:
+        """Sentences of words with one tag each, or None, over a table of the pairs that they have."""
+        numbers: dict[tuple[int, Label], int] = {}
+        entries: list[list[Entry]] = []
+        rows = []
+        for sentence in sentences:
+            pairs = list(zip(self.terminals(sentence.tokens), sentence.tags or ()))
+            for token, pair in zip(sentence.tokens, pairs):
+                if pair not in numbers:
+                    numbers[pair] = len(entries)
+                    entries.append(self._tagged(pair[0], token, 0, 1.0, pair[1]))
+            rows.append(pairs)
+        return inputs.Batch(self.encode_entries(entries, None).batch.lexicon, *joined(rows, numbers))
+
     def encode(self, sentence: Sentence) -> Encoded:
         """Any sentence, but for its required and forbidden spans."""
         crossed = crossing(sentence.brackets, range(len(sentence.tokens) + 1))
