@@ -203,6 +203,16 @@ def test_given_tags(parser):
     assert str(parser("S -> DT NN").parse(["the", "dog"], tags=["DT", "NN"]).tree) == "(S (DT the) (NN dog))"
 
 
+def test_a_batch_of_tagged_sentences_equals_each_with_weighted_tags(parser):
+    ambiguous = parser("S -> A S [.5] | B S [.3] | A [.1] | B [.1]\nA -> 'x' [.6] | 'y' [.4]\nB -> 'x' [1]")
+    choose = random.Random(0).choices
+    given = [(choose("xy", k=n), choose(["A", "B", None], [4, 1, 3], k=n)) for n in choose(range(1, 7), k=60)]
+    found = ambiguous.parse_many([Sentence(*each) for each in given])
+    for parse, (words, tags) in zip(found, given, strict=True):
+        alone = ambiguous.parse(words, [tag and {tag: 1.0} for tag in tags])
+        assert (parse.tree, parse.logprob) == (alone.tree, alone.logprob)
+
+
 def test_a_lattice_has_paths_of_different_lengths(parser):
     arcs = [(0, 1, "cooks"), (1, 2, "fry"), (2, 3, "rice"), (3, 4, "in"), (4, 9, "pans", 1.0)]
     long = parser(KITCHEN).parse(Lattice([*arcs, (2, 9, "pans", 0.01)]))

@@ -5,6 +5,7 @@ import pickle
 import random
 import sys
 import textwrap
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -160,3 +161,11 @@ def test_states_take_tokens_and_no_pieces_of_text():
     for ask in lambda: state.allowed(fastpcfg.Vocabulary([":"])), lambda: state.advance_text(":").alive:
         with pytest.raises(UnsupportedError, match="whole tokens"):
             ask()
+
+
+def test_tokens_have_the_types_and_places_that_lark_gives(tmp_path):
+    (tmp_path / "data.lark").write_text(DATA)
+    text = '{"é": [TRUE,\n\n  -1.5e3, <"a\\"b">],\r\n\t"k": true}\n'
+    fields = attrgetter("type", "value", "start_pos", "end_pos", "line", "column", "end_line", "end_column")
+    ours = next(fastpcfg.load(tmp_path / "data.lark").parse_text(text)).tokens
+    assert list(map(fields, ours)) == list(map(fields, lark.Lark(DATA, lexer="basic").lex(text)))

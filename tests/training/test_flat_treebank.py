@@ -68,3 +68,8 @@ def test_distinct_numbers_rows_in_order(largest):
 
 def test_join():
     assert list(zip(*join(np.array([2, 5, 1]), np.array([1, 2, 2])))) == [(0, 1), (0, 2), (2, 0)]
+
+
+def test_distinct_with_many_sparse_keys():
+    keys = np.random.default_rng(0).integers(0, 1 << 16, 100_000) << 20
+    assert np.array_equal(distinct(keys)[0], np.unique(keys, return_inverse=True)[1])
