@@ -17,6 +17,7 @@ from fastpcfg.grammar.compile.closures import Costs, cycles
 from fastpcfg.grammar.compile.network import Network
 from fastpcfg.grammar.compile.regular import build_recurrence, linear_side
 from fastpcfg.grammar.compile.schedule import Schedule, build_schedule
+from fastpcfg.grammar.compile.uses import Uses, build_uses
 from fastpcfg.kernels.chart_reader import ChartReader, Derivation, Derivations, TermsByParent
 from fastpcfg.kernels.graphs import group, reachable
 from fastpcfg.kernels.inputs import Batch, Probes
@@ -141,9 +142,11 @@ class SemiringTables:
     def schedule(self) -> Schedule:
         return build_schedule(self.costs, "values")
 
-    def program(self, schedule: Schedule, scale: int | None = None) -> lanes.LaneTables:
-        root = self.network.grammar.start_id
-        return lanes.LaneTables(schedule, root, self.network.chart_bytes, self.costs.summing, scale)
+    def program(
+        self, schedule: Schedule, scale: int | None = None, uses: Uses | None = None
+    ) -> lanes.LaneTables:
+        root, limit = self.network.grammar.start_id, self.network.chart_bytes
+        return lanes.LaneTables(schedule, root, limit, self.costs.summing, scale, uses=uses)
 
     @cached_property
     def graph(self) -> TermsByParent:
@@ -260,17 +263,15 @@ class Sums(SemiringTables):
     def dense(self) -> bool:
         return has_dense_charts(self.network) and _in_range(self.costs.edges(closed=True).cost)
 
-    def _checked_program(self, schedule: Schedule) -> lanes.LaneTables | None:
-        fits = all(map(_in_range, (schedule.product_cost, schedule.term_cost, 2 * schedule.offset)))
-        return self.program(schedule) if fits else None
-
     @cached_property
     def _inside(self) -> lanes.LaneTables | None:
-        return self._checked_program(self.schedule)
+        return self.program(self.schedule) if _has_plain_weights(self.schedule) else None
 
     @cached_property
     def _outside(self) -> lanes.LaneTables | None:
-        return self._checked_program(build_schedule(self.costs, "gradients"))
+        if not _has_plain_weights(schedule := build_schedule(self.costs, "gradients")):
+            return None
+        return self.program(schedule, uses=build_uses(schedule, self.network.grammar.start_id))
 
     def totals(self, batch: Batch) -> Floats:
         """Each sentence's log weight, for a batch that is sorted by length. A divergent one is inf."""
@@ -340,6 +341,10 @@ class Sums(SemiringTables):
         if self.suits_lanes(batch) and (program := self._outside if every_node else self._inside):
             forest = lanes.forest(program, self.graph, batch, upper)
         return forest or cells.forest(self.circuit, self.graph, batch)
+
+
+def _has_plain_weights(schedule: Schedule) -> bool:
+    return all(map(_in_range, (schedule.product_cost, schedule.term_cost, 2 * schedule.offset)))
 
 
 def _in_range(costs: Floats) -> bool:

@@ -146,6 +146,19 @@ static inline double f64_sum(F64x8 v) {
 #endif
 }
 
+/* Adds the sum of each vector's lanes to one of four totals. It rounds as f64_sum does. */
+static inline void f64_add_sums(double *totals, F64x8 a, F64x8 b, F64x8 c, F64x8 d) {
+#if defined(__AVX512BW__)
+#define SIMD_FOLD(x, y, low, high) _mm512_add_pd(_mm512_shuffle_f64x2(x, y, low), _mm512_shuffle_f64x2(x, y, high))
+    __m512d ab = SIMD_FOLD(a.part[0], b.part[0], 0x44, 0xEE), cd = SIMD_FOLD(c.part[0], d.part[0], 0x44, 0xEE);
+    __m512d halves = _mm512_permutexvar_pd(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), SIMD_FOLD(ab, cd, 0x88, 0xDD));
+    __m256d sums = _mm256_add_pd(_mm512_castpd512_pd256(halves), _mm512_extractf64x4_pd(halves, 1));
+    _mm256_storeu_pd(totals, _mm256_add_pd(_mm256_loadu_pd(totals), sums));
+#else
+    totals[0] += f64_sum(a), totals[1] += f64_sum(b), totals[2] += f64_sum(c), totals[3] += f64_sum(d);
+#endif
+}
+
 static inline float f32_sum(F32x16 v) {
 #if defined(__aarch64__) || defined(_M_ARM64)
     float32x4_t four = vaddq_f32(vaddq_f32(v.part[0], v.part[2]), vaddq_f32(v.part[1], v.part[3]));

@@ -43,6 +43,36 @@ def test_random_grammars(seed):
     assert dense.logprobs([tokens]) == pytest.approx(sparse.logprobs([tokens]), nan_ok=True)
 
 
+def assert_groups_agree(grammar, sentences):
+    dense, sparse = parser_on("lanes", grammar), parser_on("cells", grammar)
+    assert [parse.tree for parse in dense.parse_many(sentences)] == [
+        parse.tree for parse in sparse.parse_many(sentences)
+    ]
+    totals = dense.logprobs(sentences)
+    assert totals == pytest.approx(sparse.logprobs(sentences), rel=1e-12)
+    assert totals == [dense.logprobs([tokens])[0] for tokens in sentences]
+    np.testing.assert_allclose(dense.expected_counts(sentences), sparse.expected_counts(sentences), rtol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_groups_of_every_shape(seed):
+    """Groups of 1 to 35 sentences, whose blocks end at every place in a tile."""
+    shapes = "long", "mixed", "unary", "duplicates"
+    grammar = random_grammar(seed, shapes) if seed > 1 else many_rights(bool(seed))
+    generator = random.Random(seed)
+    for count in 1, 3, 8, 35:
+        longest = generator.randrange(4, 22)
+        assert_groups_agree(grammar, [words(longest - place % 3, place) for place in range(count)])
+
+
+def test_groups_of_a_treebank_grammar(data):
+    """Its outside pass fills each block again."""
+    folder = data / "grammars" / "masc"
+    sentences = [line.split() for line in (folder / "test40.sents").read_text("utf-8").splitlines()]
+    grammar = Grammar.load(folder / "h2v1.rules")
+    assert_groups_agree(grammar, [tokens for tokens in sentences if len(tokens) in (13, 14)][::12])
+
+
 def test_posteriors_of_a_long_sentence():
     grammar, tokens = Grammar.from_string(STEMS), words(260)
     dense, sparse = (parser_on(kernel, grammar).chart(tokens) for kernel in ("lanes", "cells"))

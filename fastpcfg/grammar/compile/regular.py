@@ -70,7 +70,7 @@ def build_recurrence(schedule: Schedule, word_first: bool, summing: bool) -> Rec
     operands = [schedule.product_left, schedule.product_right][:: 1 if on_left else -1]
     products = Products(schedule.product_row, operands[0], operands[1], schedule.product_cost)
     longer = Products._make(column[schedule.widest[products.rest] > 1] for column in products)
-    first, second, later = (_stage_edges(schedule, stage) for stage in range(3))
+    first, second, later = (schedule.terms_at(stage) for stage in range(3))
     on_word = first.take(schedule.widest[first.parent] <= 1)
 
     def layers(edges: Edges, products: Products = _NO_PRODUCTS) -> list[Layer]:
@@ -79,14 +79,6 @@ def build_recurrence(schedule: Schedule, word_first: bool, summing: bool) -> Rec
     word = layers(on_word) if len(on_word.parent) else []
     stages = [layers(first), word + layers(second, products), word + layers(later, longer)]
     return Recurrence(schedule, word_first, stages)
-
-
-def _stage_edges(schedule: Schedule, stage: int) -> Edges:
-    first, last = schedule.stages[stage : stage + 2]
-    starts = schedule.sum_start[first : last + 1]
-    terms = slice(starts[0], starts[-1])
-    parents = schedule.sum_row[first:last].repeat(np.diff(starts))
-    return Edges(parents, schedule.term_row[terms], schedule.term_cost[terms])
 
 
 def _layers(products: Products, edges: Edges, rows: int, summing: bool) -> Iterator[Layer]:

@@ -15,6 +15,8 @@ ANY_WIDTH = 1 << 29
 MERGE_ROUNDS = 5
 # The kernel works on this many products of one left operand at once.
 SHARING = 4
+# The least width of each stage's spans. The last stage fills only the initial rows.
+STAGE_WIDTHS = 1, 2, 3, 3
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,16 @@ class Schedule:
     sum_start: Ints
     term_row: Ints
     term_cost: Floats
+
+    def filled_at(self, stage: int) -> Flags:
+        return _filled(self.narrowest, self.widest, self.initial, stage)
+
+    def terms_at(self, stage: int) -> Edges:
+        first, last = self.stages[stage : stage + 2]
+        starts = self.sum_start[first : last + 1]
+        terms = slice(starts[0], starts[-1])
+        parents = self.sum_row[first:last].repeat(np.diff(starts))
+        return Edges(parents, self.term_row[terms], self.term_cost[terms])
 
 
 def build_schedule(costs: Costs, purpose: Literal["values", "gradients"]) -> Schedule:
@@ -203,7 +215,7 @@ def _lay_out(circuit: _Circuit, join_cost: float, keep_all: bool) -> Schedule:
     height = -circuit.least_above(
         np.append(product, ints(circuit.network.leaves)), -np.ones(len(circuit.cost))
     )
-    stages = [_stage(circuit, height, (narrowest <= width) & (width <= widest)) for width in (1, 2, 3)]
+    stages = [_stage(circuit, height, _filled(narrowest, widest, initial, stage)) for stage in range(3)]
     stages.append(stages[-1].take(initial[stages[-1].parent]))
     sums = [edges.parent[group_starts(edges.parent)[:-1]] for edges in stages]
     sizes = np.concatenate([np.diff(group_starts(edges.parent)) for edges in stages])
@@ -216,7 +228,7 @@ def _lay_out(circuit: _Circuit, join_cost: float, keep_all: bool) -> Schedule:
     leaves = ints(circuit.network.leaves)
     root = circuit.row[[circuit.network.grammar.start_id]]
     lasting = _in_order_of_first_use(
-        right, left, *sums[2::-1], leaves, root, *([product, circuit.row] * keep_all)
+        right, left, root, *sums[2::-1], leaves, *([product, circuit.row] * keep_all)
     )
     slow_to_redo = _in_order_of_first_use(lasting, product[(widest[left] > 2) & (widest[right] > 2)])
     nodes = _in_order_of_first_use(slow_to_redo, product, circuit.row)
@@ -248,6 +260,11 @@ def _lay_out(circuit: _Circuit, join_cost: float, keep_all: bool) -> Schedule:
         term_row=row[np.concatenate([edges.child for edges in stages])],
         term_cost=np.concatenate([edges.cost for edges in stages]),
     )
+
+
+def _filled(narrowest: Ints, widest: Ints, initial: Flags, stage: int) -> Flags:
+    live = (narrowest <= STAGE_WIDTHS[stage]) & (STAGE_WIDTHS[stage] <= widest)
+    return live & initial if stage == 3 else live
 
 
 def _runs(circuit: _Circuit, narrowest: Ints, widest: Ints, initial: Flags) -> tuple[np.ndarray, Ints]:

@@ -13,6 +13,7 @@ class LaneTables:
         summing: bool = False,
         scale: float | None = None,
         bits: bool = False,
+        uses: object = None,
     ) -> None: ...
     def chart_bytes(self, length: int) -> int: ...
 

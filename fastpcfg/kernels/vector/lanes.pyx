@@ -18,6 +18,7 @@ include "lanes_layout.pxi"
 include "lanes_products.pxi"
 include "lanes_inside.pxi"
 include "lanes_outside.pxi"
+include "lanes_gradients.pxi"
 include "lanes_sums.pxi"
 include "lanes_filters.pxi"
 include "lanes_refilling.pxi"
@@ -98,7 +99,7 @@ def totals(LaneTables program, Batch batch, LaneOutside outside=None):
     cdef bint in_range = True, backwards = outside is not None
     cdef unsigned state = simd_flush_to_zero()
     begin(&group, program)
-    group.top_down = not backwards
+    group.top_down = True
     if program.tables.storage == WEIGHTS:
         group.keeping = KEPT_IF_ROOM if backwards else NOTHING_KEPT
     try:

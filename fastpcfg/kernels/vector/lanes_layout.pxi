@@ -51,12 +51,14 @@ cdef struct Tables:
     Storage storage
     bint mirrored
     int lanes, n_rows, kept, n_leaves, n_left, n_runs, root
+    int seeded  # the rows that an outside pass keeps from one width to the next
     int n_wide_left, n_tiled  # the left operands of any width, and the products of two such operands
     double scale, join_cost
     size_t byte_limit
     const int* row
     const double* offset
     const Row* rows
+    const unsigned char* initial
     const int* leaf_rows
     const int* left_rows
     const Run* runs
@@ -108,14 +110,17 @@ cdef struct Group:
 cdef class LaneTables:
     """A schedule in one semiring: sums, exact costs, or given a `scale`, bounds in steps of 1 / scale.
 
-    With `bits` it only recognizes, in a lane for each bit.
+    With `bits` it only recognizes, in a lane for each bit. An outside pass over sums needs their `uses`.
     """
 
     cdef Tables tables
     cdef object arrays
+    cdef readonly object uses
     cdef object graph, bound_terms  # the latest that a reader has used
 
-    def __init__(self, schedule, int root, size_t byte_limit, bint summing=False, scale=None, bint bits=False):
+    def __init__(
+        self, schedule, int root, size_t byte_limit, bint summing=False, scale=None, bint bits=False, uses=None
+    ):
         cdef Tables* tables = &self.tables
         factors = schedule.product_cost, schedule.term_cost
         if summing:
@@ -135,7 +140,9 @@ cdef class LaneTables:
         tables.n_rows, tables.kept, tables.rows = len(rows), schedule.kept, <Row*>any_pointer(rows)
         if tables.storage == BOUNDS:
             tables.kept = schedule.worth_keeping
+        self.uses, tables.seeded = uses, uses.seeded if uses else tables.kept
         tables.row, tables.offset = int_pointer(schedule.row), double_pointer(schedule.offset)
+        tables.initial = <unsigned char*>any_pointer(schedule.initial)
         tables.n_leaves, tables.leaf_rows = len(schedule.leaf_rows), int_pointer(schedule.leaf_rows)
         tables.n_left, tables.left_rows = len(schedule.left_rows), int_pointer(schedule.left_rows)
         is_wide = schedule.widest > 2
@@ -250,7 +257,7 @@ cdef size_t lay_out(Group* group, int length, int count, char* memory, bint outs
     group.partial = carve(memory, &used, <size_t>tables.n_tiled * (TILE - 1) * VECTOR_BYTES)
     group.wanted = <uint32_t*>carve(memory, &used, tables.n_rows * sizeof(uint32_t))
     if outside:
-        steps = <size_t>(length - 1) * tables.kept + tables.n_rows if length else 0
+        steps = <size_t>(length - 1) * tables.seeded + tables.n_rows if length else 0
         group.extra = carve(memory, &used, group.left_bytes + steps * VECTOR_BYTES)
     return used
 
@@ -259,14 +266,16 @@ cdef int gather(Group* group, Batch batch, int first, int most, Workspace space,
     """Makes a group of up to `most` sentences of like length, from a batch that is sorted by length."""
     cdef int count = 1, shortest, length
     cdef size_t size
-    group.sentences[0], group.forgets = batch.sentence(first), group.keeping == NOTHING_KEPT
+    cdef size_t room = min(<size_t>GROUP_BYTES * (1 + outside), group.tables.byte_limit)
+    group.sentences[0] = batch.sentence(first)
+    group.forgets = group.keeping == NOTHING_KEPT or (group.keeping == KEPT_IF_ROOM and outside)
     shortest = length = group.sentences[0].length
     while count < min(most, group.tables.lanes, batch.size - first):
         group.sentences[count] = batch.sentence(first + count)
         if not length <= group.sentences[count].length <= shortest + shortest // 4 + 2:
             break
         size = lay_out(group, group.sentences[count].length, count + 1, NULL, outside)
-        if size > min(<size_t>GROUP_BYTES, group.tables.byte_limit):
+        if size > room:
             break
         # Only the left operands of a group that forgets take more room for more sentences.
         if group.blocks > FEW_BLOCKS and (group.left_bytes if group.forgets else size) > CACHED_BYTES:
@@ -280,7 +289,9 @@ cdef int settle_in(Group* group, int length, int count, Workspace space, bint ou
     group.forgets = group.keeping == NOTHING_KEPT
     cdef size_t size = lay_out(group, length, count, NULL, outside)
     cdef int sentence
-    if size > group.tables.byte_limit and group.keeping == KEPT_IF_ROOM:
+    # Filling each block again is quicker than fetching it from far away.
+    cdef bint is_slow_to_keep = outside and count > 1 and size > CACHED_BYTES
+    if group.keeping == KEPT_IF_ROOM and (size > group.tables.byte_limit or is_slow_to_keep):
         group.forgets = True
         size = lay_out(group, length, count, NULL, outside)
     if size > min(space.size, group.tables.byte_limit):  # the space may have served a parser with a higher limit

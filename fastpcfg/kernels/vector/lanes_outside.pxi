@@ -5,9 +5,8 @@ cdef inline void accumulate(Vector* target, Vector value) noexcept nogil:
 
 
 cdef inline bint is_empty(const Vector* vector) noexcept nogil:
-    """Only bits are often enough all zero to be worth a look."""
-    if Vector is Bits:
-        return bits_none(load(vector))
+    if Vector is Bits or Vector is Weights:
+        return bits_none(load(<const Bits*>vector))
     else:
         return False
 

@@ -34,6 +34,10 @@ cdef inline bint find_splits(const Group* group, const Run* run, int block, int 
     return is_live(tables.rows + tables.product_row[run.first], width) and (run.initial or not group.initial_only)
 
 
+cdef inline int later_widths_of(const Group* group, const Run* run, int block, int width) noexcept nogil:
+    return widest_in(group, block) - (group.top_down and not run.initial) - width
+
+
 cdef void multiply(const Group* group, Vector* slab, int block, int width, const uint32_t* wanted) noexcept nogil:
     cdef const Tables* tables = group.tables
     cdef Splits splits
@@ -59,7 +63,7 @@ cdef void multiply(const Group* group, Vector* slab, int block, int width, const
 cdef inline void multiply_run(
     const Group* group, Run run, Splits splits, Vector* slab, int block, int width, const uint32_t* wanted, int sharing
 ) noexcept nogil:
-    cdef int later_widths = widest_in(group, block) - (group.top_down and not run.initial) - width
+    cdef int later_widths = later_widths_of(group, &run, block, width)
     if splits.count == 1:
         multiply_plainly(group, run, splits, slab, NULL, 1, sharing)
     elif width < TILED_FROM or run.first >= group.tables.n_tiled or wanted != NULL:

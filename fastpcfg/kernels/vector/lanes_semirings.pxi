@@ -34,6 +34,7 @@ cdef extern from "simd.h" nogil:
     Weights weights_times "f64_mul"(Weights, Weights)
     Weights weights_plus "f64_add"(Weights, Weights)
     double weights_sum "f64_sum"(Weights)
+    void weights_add_sums "f64_add_sums"(double*, Weights, Weights, Weights, Weights)
     Bits bits_fill "u16_fill"(uint16_t)
     Bits bits_load "u16_load"(const uint16_t*)
     void bits_store "u16_store"(uint16_t*, Bits)

@@ -4,7 +4,7 @@ from libc.math cimport NAN, exp, fabs, log
 from libc.string cimport memset
 
 from fastpcfg.kernels.inputs cimport Probes
-from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve, reserve_aligned
+from fastpcfg.kernels.memory cimport Buffer, Scratch, reserve, reserve_aligned, reserve_zeroed
 from fastpcfg.kernels.values cimport cost_of
 
 
@@ -94,46 +94,54 @@ cdef int fill_group(Group* group, Batch batch, int first, Workspace space, bint 
 
 
 cdef struct Reading:
-    int outer, inner
-    double total
-
-
-cdef struct Use:
-    int column
+    # A probe at one stage. `term` is its place among the totals.
+    int outer, inner, column, term
     double factor
 
 
 cdef class LaneOutside(Scratch):
     """The inside pass run backwards, and what it has gathered."""
 
-    cdef Buffer reading_buffer, use_buffer, span_buffer
-    cdef Reading* readings  # the probes that are live at each of the three stages
-    cdef Use* uses  # of each reading
-    cdef int stages[4]
-    cdef int columns
+    cdef Buffer reading_buffer, total_buffer, span_buffer
+    cdef Uses uses
+    cdef Reading* readings  # by stage, those that have to be read; then those that are terms of sums
+    cdef int stages[5]
+    cdef int first_of_terms, n_readings, columns
+    cdef double* totals
     cdef bint by_span
     cdef double* table
     cdef double* entry_counts
 
     def __cinit__(self, LaneTables program, Probes probes, bint by_span, table, entry_counts):
         cdef const Tables* tables = &program.tables
-        cdef int stage, column, probe, outer, inner, count = 0
-        cdef double factor
-        cdef size_t most = 3 * <size_t>probes.first[probes.columns]
+        cdef int stage, column, probe, outer, inner, place, count = 0, n_terms = len(program.uses.parent)
+        cdef Reading reading
+        self.uses = uses_of(program)
         self.columns, self.by_span = probes.columns, by_span
         self.table, self.entry_counts = <double*>any_pointer(table), <double*>any_pointer(entry_counts)
-        self.readings = <Reading*>reserve(self, &self.reading_buffer, most * sizeof(Reading))
-        self.uses = <Use*>reserve(self, &self.use_buffer, most * sizeof(Use))
-        for stage in range(3):
+        self.first_of_terms = self.n_readings = 4 * probes.first[probes.columns]
+        self.readings = <Reading*>reserve(self, &self.reading_buffer, self.n_readings * sizeof(Reading))
+        for stage in range(4):
             for column in range(self.columns):
                 for probe in range(probes.first[column], probes.first[column + 1]):
                     outer, inner = probes.outer[probe], probes.inner[probe]
-                    if is_live(tables.rows + tables.row[inner], stage + 1):
-                        self.readings[count] = Reading(tables.row[outer], tables.row[inner], 0)
-                        factor = exp(tables.offset[outer] - tables.offset[inner] - probes.cost[probe])
-                        self.uses[count] = Use(column, factor)
+                    reading = Reading(tables.row[outer], tables.row[inner], column, -1, 0)
+                    if not (is_filled(tables, reading.outer, stage) and is_filled(tables, reading.inner, stage)):
+                        continue
+                    reading.factor = exp(tables.offset[outer] - tables.offset[inner] - probes.cost[probe])
+                    place = self.uses.place[stage * tables.n_rows + reading.inner]
+                    if place >= 0 and not by_span:
+                        reading.term = term_between(&self.uses, place, reading.outer)
+                    if reading.term >= 0:
+                        self.first_of_terms -= 1
+                        self.readings[self.first_of_terms] = reading
+                    else:
+                        reading.term = n_terms + count
+                        self.readings[count] = reading
                         count += 1
             self.stages[stage + 1] = count
+        if not by_span:
+            self.totals = <double*>reserve_zeroed(self, &self.total_buffer, (n_terms + count) * sizeof(double))
 
     cdef int run(self, Group* group) except -1 nogil:
         """Adds the group's expectations, and says whether they stayed in range."""
@@ -141,47 +149,47 @@ cdef class LaneOutside(Scratch):
         cdef Weights* gradients = <Weights*>(group.extra + group.left_bytes)
         cdef Weights* slab
         cdef Weights* gradient
-        cdef int block, width
+        cdef int block, width, stage
         feclearexcept(FE_ALL_EXCEPT)
         memset(group.extra, 0, group.left_bytes)
         for block in reversed(range(group.blocks)):
             if group.forgets and block < group.blocks - 1:
                 fill_block(group, gradients, block)
-            memset(gradients, 0, <size_t>widest_in(group, block) * tables.kept * VECTOR_BYTES)
+            memset(gradients, 0, <size_t>widest_in(group, block) * tables.seeded * VECTOR_BYTES)
             for width in reversed(range(1, widest_in(group, block) + 1)):
-                slab, gradient = <Weights*>slab_of(group, block, width), gradients + <size_t>(width - 1) * tables.kept
+                slab, gradient = <Weights*>slab_of(group, block, width), gradients + <size_t>(width - 1) * tables.seeded
+                enter_slab(group, block, width)
+                stage = stage_at(group, width)
                 seed(group, gradient, block, width)
-                share_sums(tables, gradient, width)
+                gather_sums(&self.uses, stage, slab, gradient, self.totals)
                 if self.by_span:
                     self.read_spans(group, slab, gradient, block, width)
                 else:
-                    self.read(slab, gradient, width)
+                    self.read(slab, gradient, stage)
                 if width == 1:
                     self.count_entries(group, gradient, block)
                 else:
                     bar_crossed(group, gradient, block, width)
-                    share_products(group, slab, gradient, block, width)
+                    scatter_products(group, slab, gradient, block, width)
                 tick(&group.work, 3 * step_cost(tables, width))
         return not fetestexcept(FE_OVERFLOW)
 
-    cdef void read(self, const Weights* slab, const Weights* gradient, int width) noexcept nogil:
-        cdef Reading* reading = self.readings + self.stages[min(width, 3) - 1]
-        cdef Reading* stop = self.readings + self.stages[min(width, 3)]
-        while reading < stop:
-            reading.total += weights_sum(times(load(gradient + reading.outer), load(slab + reading.inner)))
-            reading += 1
+    cdef void read(self, const Weights* slab, const Weights* gradient, int stage) noexcept nogil:
+        cdef Reading reading
+        for reading in self.readings[self.stages[stage]:self.stages[stage + 1]]:
+            self.totals[reading.term] += weights_sum(times(load(gradient + reading.outer), load(slab + reading.inner)))
 
     cdef int read_spans(
         self, const Group* group, const Weights* slab, const Weights* gradient, int block, int width
     ) except -1 nogil:
         cdef Weights* totals = <Weights*>reserve_aligned(self, &self.span_buffer, self.columns * sizeof(Weights))
         cdef Weights share
-        cdef int index, lane, start, column
+        cdef int index, lane, start, column, stage = stage_at(group, width)
         cdef double* cell
         memset(totals, 0, self.columns * sizeof(Weights))
-        for index in range(self.stages[min(width, 3) - 1], self.stages[min(width, 3)]):
+        for index in range(self.stages[stage], self.stages[stage + 1]):
             share = times(load(gradient + self.readings[index].outer), load(slab + self.readings[index].inner))
-            accumulate(totals + self.uses[index].column, scaled(share, &self.uses[index].factor, 0))
+            accumulate(totals + self.readings[index].column, scaled(share, &self.readings[index].factor, 0))
         for lane in range(8):
             start = span_in(group, block, lane, width).start
             if start >= 0:
@@ -191,9 +199,13 @@ cdef class LaneOutside(Scratch):
         return 0
 
     cdef void collect(self) noexcept nogil:
-        cdef int index
-        for index in range(0 if self.by_span else self.stages[3]):
-            self.table[self.uses[index].column] += self.readings[index].total * self.uses[index].factor
+        cdef Reading reading
+        if self.by_span:
+            return
+        for reading in self.readings[:self.stages[4]]:
+            self.table[reading.column] += self.totals[reading.term] * reading.factor
+        for reading in self.readings[self.first_of_terms:self.n_readings]:
+            self.table[reading.column] += self.totals[reading.term] * reading.factor
 
     cdef void count_entries(self, const Group* group, const Weights* gradient, int block) noexcept nogil:
         cdef const Words* words
