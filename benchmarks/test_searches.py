@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from fastpcfg import Grammar, Parser
+from fastpcfg import Grammar, Parser, read_treebank, train
 
 # The agenda takes a second for a long sentence, so it gets every so many.
 AGENDA_STEP = 64
@@ -58,6 +58,22 @@ def test_pruning(search, masc, model, yardstick, seconds, peer_seconds, report):
     report(f"{search} on h2v2", share_exact(parses, masc.expected("h2v2")), "% best scores")
     speed = len(parses) / taken / yardstick("h2v2")
     report(f"{search} on h2v2", speed, "times the yardstick")
+
+
+@pytest.mark.parametrize("threshold", [None, 10])
+def test_pruning_long_sentences(threshold, data, seconds, peer_seconds, report):
+    """Few sentences are so long, so these are clauses joined by "and"."""
+    model = train(read_treebank([data / "masc" / "train.mrg"]), "markov").model
+    lines = (data / "masc" / "test.tok").read_text("utf-8").splitlines()
+    sentences, joined = [], []
+    for clause in (tokens[:-1] for tokens in map(str.split, lines) if len(tokens) > 10 and tokens[-1] == "."):
+        joined += [",", "and", *clause] if joined else clause
+        if len(joined) >= 74:
+            sentences, joined = sentences + [[*joined, "."]] * (len(joined) < 85), []
+    parser = Parser(model, "coarse-to-fine", **({"threshold": threshold} if threshold else {}))
+    name = "a markov model, 80 words" + (f", threshold {threshold}" if threshold else "")
+    parses, best, _ = compare_with_exact(name, parser, sentences, seconds, peer_seconds, report)
+    report(f"coarse-to-fine on {name}", share_exact(parses, [each.logprob for each in best]), "% best scores")
 
 
 def test_agendas(masc, model, seconds, report):

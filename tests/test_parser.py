@@ -187,6 +187,8 @@ print(lanes.__file__)
 for grammar, sentences in pickle.load(open("jobs", "rb")):
     parser = fastpcfg.Parser(grammar)
     print([(str(parse.tree), parse.logprob) for parse in parser.parse_many(sentences)])
+    pruned = fastpcfg.Parser(grammar, "coarse-to-fine", threshold=2).parse_many(sentences)
+    print([(str(parse.tree), parse.items) for parse in pruned])
     print(parser.logprobs(sentences), parser.chart(sentences[3]).expected_counts())
 print([str(parse.tree) for parse in fastpcfg.load().parse_text("Time flies like an arrow, they say.")])
 """

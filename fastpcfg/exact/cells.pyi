@@ -36,19 +36,9 @@ class Guesses:
         context: Context,
         cost: Floats,
         symbol: Ints,
-        kind: Ints,
         counts: Floats,
     ) -> None: ...
 
 def beam_trees(
     guesses: Guesses, graph: TermsByParent, batch: Batch, width: int, threshold: float
-) -> Derivations: ...
-def fine_trees(
-    guesses: Guesses,
-    graph: TermsByParent,
-    batch: Batch,
-    margins: np.ndarray,
-    unit: float,
-    threshold: float,
-    class_costs: np.ndarray,
 ) -> Derivations: ...

@@ -206,7 +206,7 @@ cdef class CellChart(Scratch):
 
 include "cells_inside.pxi"
 include "cells_outside.pxi"
-include "cells_pruned.pxi"
+include "cells_beam.pxi"
 
 
 def best_trees(CellTables circuit, TermsByParent graph, Batch batch):

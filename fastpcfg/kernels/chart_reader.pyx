@@ -17,8 +17,8 @@ from fastpcfg.kernels.item_table cimport NO_ITEM, claim_item, clear_items
 from fastpcfg.kernels.memory cimport reserve
 from fastpcfg.kernels.random cimport uniform
 from fastpcfg.kernels.values cimport (
-    ABSENT, BOUNDS, LINEAR, REFILLED, SATURATED, SEVERAL_SPLITS, STORED, VECTOR_BYTES, WORD_FIRST, WORD_LAST,
-    BoundTerm, bound_of, cost_of, lane_at, least_split,
+    ABSENT, BOUNDS, LINEAR, REFILLED, SATURATED, SEVERAL_SPLITS, STORED, WORD_FIRST, WORD_LAST,
+    BoundTerm, Row, cost_of, lane_at, least_split, taken_out,
 )
 
 import numpy as np
@@ -174,7 +174,7 @@ cdef class ChartReader(Scratch):
             self.n_edges += bound_terms(values, first, last, start, end, edges + self.n_edges)
             return 0
         if not exact:
-            self.n_edges += bound_splits(values, left, right, start, end, edges + self.n_edges)
+            self.n_edges += bound_splits(values, node, start, end, edges + self.n_edges)
             return 0
         for choice in range(first, last):
             if is_leaf:
@@ -477,19 +477,25 @@ cdef int bound_terms(const Values* values, int first, int last, int start, int e
     return count
 
 
-cdef int bound_splits(const Values* values, int left, int right, int start, int end, Choice* edges) noexcept nogil:
-    cdef double one = 0, other = 0
-    cdef int split, count = 0
-    cdef bint live
-    for split in range(start + 1, end):
-        live = bound_of(values, left, start, split, &one) & bound_of(values, right, split, end, &other)
-        edges[count] = Choice(one + other, split, False)
-        count += live
+cdef int bound_splits(const Values* values, int node, int start, int end, Choice* edges) noexcept nogil:
+    """By the rows of the product's own operands, since a pruned chart may have them nowhere else."""
+    cdef const Row* product = values.rows + values.row[node]
+    cdef const Row* left = values.rows + product.left
+    cdef const Row* right = values.rows + product.right
+    cdef double cost = product.cost + taken_out(values, node, start, end)
+    cdef int split, steps, count = 0
+    for split in range(
+        max(start + left.narrowest, end - right.widest), min(start + left.widest, end - right.narrowest) + 1
+    ):
+        steps = steps_at(source_of(values, start, split), product.left)
+        steps += steps_at(source_of(values, split, end), product.right)
+        edges[count] = Choice(cost + steps * values.unit, split, False)
+        count += steps < SATURATED
     return count
 
 
 cdef inline Source source_of(const Values* values, int start, int end) noexcept nogil:
-    return Source(lane_at(values, 0, start, end), VECTOR_BYTES)
+    return Source(lane_at(values, 0, start, end), values.row_bytes)
 
 
 cdef inline int least_edge(const Choice* edges, int first, int stop, double* runner_up) noexcept nogil:

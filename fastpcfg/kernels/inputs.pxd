@@ -14,6 +14,10 @@ cdef struct Words:
     const unsigned char* crossed  # NULL, or each cell's row of bars; by default 1 bars all constituents
 
 
+cdef struct Split:
+    int start, middle, end
+
+
 cdef class LeafTable:
     cdef readonly object first, leaf, cost, end
     cdef Words table

@@ -115,6 +115,34 @@ SIMD_GREATEST(F64x8, double, 64, pd)
 #endif
 enum { SIMD_ONE_REGISTER = sizeof(((F64x8 *)0)->part[0]) == 64 };
 
+/* For transposing. `zip` takes two vectors' lanes in turn, within each quarter. */
+#if defined(__aarch64__) || defined(_M_ARM64)
+SIMD_BINARY(U16x32, u16_zip_low, vzip1q_u16)
+SIMD_BINARY(U16x32, u16_zip_high, vzip2q_u16)
+#else
+SIMD_BINARY(U16x32, u16_zip_low, SIMD(unpacklo_epi16))
+SIMD_BINARY(U16x32, u16_zip_high, SIMD(unpackhi_epi16))
+#endif
+/* Quarter i of vector j becomes quarter j of vector i. */
+static inline void u16_swap_quarters(U16x32 *v) {
+#if defined(__AVX512BW__)
+    __m512i a = _mm512_shuffle_i32x4(*v[0].part, *v[1].part, 0x44), b = _mm512_shuffle_i32x4(*v[2].part, *v[3].part, 0x44);
+    __m512i c = _mm512_shuffle_i32x4(*v[0].part, *v[1].part, 0xEE), d = _mm512_shuffle_i32x4(*v[2].part, *v[3].part, 0xEE);
+    *v[0].part = _mm512_shuffle_i32x4(a, b, 0x88), *v[1].part = _mm512_shuffle_i32x4(a, b, 0xDD);
+    *v[2].part = _mm512_shuffle_i32x4(c, d, 0x88), *v[3].part = _mm512_shuffle_i32x4(c, d, 0xDD);
+#else
+    const U16x32 old[4] = {v[0], v[1], v[2], v[3]};
+#if defined(__AVX2__)
+    for (int i = 0; i < 2; i++) for (int j = 0; j < 2; j++) {
+        v[2 * i].part[j] = _mm256_permute2x128_si256(old[2 * j].part[i], old[2 * j + 1].part[i], 0x20);
+        v[2 * i + 1].part[j] = _mm256_permute2x128_si256(old[2 * j].part[i], old[2 * j + 1].part[i], 0x31);
+    }
+#else
+    for (int i = 0; i < 4; i++) for (int j = 0; j < 4; j++) v[i].part[j] = old[j].part[i];
+#endif
+#endif
+}
+
 /* Whether no bit is set. */
 static inline int u16_none(U16x32 v) {
 #if defined(__AVX512BW__)

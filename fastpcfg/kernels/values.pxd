@@ -55,6 +55,7 @@ cdef struct Values:
     int kept
     const char** cells
     const BoundTerm* terms  # of the reader's graph, in BOUNDS
+    size_t row_bytes  # from one of a cell's rows to the next
     double unit  # the cost that 1 stands for in BOUNDS
     const double* shift  # the cost taken out of the words before each position
     double join_cost
@@ -114,7 +115,7 @@ cdef inline double taken_out(const Values* values, int node, int start, int end)
 
 
 cdef inline const char* lane_at(const Values* values, size_t row, int start, int end) noexcept nogil:
-    return values.cells[cell_of(start, end)] + row * VECTOR_BYTES
+    return values.cells[cell_of(start, end)] + row * values.row_bytes
 
 
 cdef inline Stored least_split(

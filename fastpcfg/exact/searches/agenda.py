@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from fastpcfg.arrays import ints
 from fastpcfg.exact.context import Context
 from fastpcfg.exact.engine import Engine
 from fastpcfg.exact.searches import agenda_walk
@@ -25,9 +24,8 @@ def astar(engine: Engine) -> BestTrees:
 
 def best_first(engine: Engine, patience: float) -> BestTrees:
     """Goes on until it has built `patience` times the items that its first tree took."""
-    one_class = ints([0] * engine.network.size)
     context = likely_context(
-        Usage(engine.viterbi.costs), np.arange(engine.network.size), one_class, SMOOTHING, with_counts=True
+        Usage(engine.viterbi.costs), np.arange(engine.network.size), SMOOTHING, with_counts=True
     )
     return _search(engine, context, patience)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastpcfg.arrays import Floats, Ints, ints
+from fastpcfg.arrays import Floats, ints
 from fastpcfg.exact.context import Context
 from fastpcfg.exact.searches.flow import RAREST, Flow, Usage
 from fastpcfg.grammar.compile.closures import Costs
@@ -14,22 +14,18 @@ MARGIN = 2.0**-7
 HIGHEST_CHARGE = 30
 
 
-def likely_context(
-    usage: Usage, nodes: np.ndarray, classes: Ints, smoothing: float, with_counts: bool = False
-) -> Context:
-    """Guesses for these nodes, in this order: how much better than its class each fits each neighbour.
+def likely_context(usage: Usage, nodes: np.ndarray, smoothing: float, with_counts: bool = False) -> Context:
+    """Guesses for these nodes, in this order: how much better than the average each fits each neighbour.
 
-    With one class, and `with_counts`, this is the boundary estimate of Caraballo and Charniak (1998).
+    With `with_counts`, this is the boundary estimate of Caraballo and Charniak (1998).
     """
     network, column = usage.network, usage.column
     leaf_counts, counts = usage.counts[network.leaves], usage.counts[nodes, None]
     tables = []
     for table in usage.flow.beside(column, np.ones(len(column))):
         table = table[nodes]
-        usual = np.full((classes.max() + 1, table.shape[1]), RAREST)
-        np.add.at(usual, classes, table)
-        usual /= usual.sum(axis=1, keepdims=True)
-        tables.append(-np.log(table / (usual[classes] * counts) + smoothing))
+        usual = table.sum(axis=0) + RAREST
+        tables.append(-np.log(table / (usual / usual.sum() * counts) + smoothing))
     if with_counts:
         tables[0] -= np.log(counts)
     leaf_cost = np.log(usage.leaf_mass * leaf_counts.sum() / leaf_counts)

@@ -7,6 +7,7 @@ import numpy as np
 from fastpcfg.arrays import Floats, Ints, ints
 from fastpcfg.exact.context import settle
 from fastpcfg.grammar.compile.closures import Costs
+from fastpcfg.grammar.compile.network import Network
 from fastpcfg.kernels.graphs import components, group
 
 # The commonest tags are told apart as neighbours, and the others share these columns.
@@ -16,6 +17,14 @@ SUM_ROUNDS = 40
 NEIGHBOUR_ROUNDS = 10
 # No guess is 0, so that a guided search can still reach every tree.
 RAREST = 1e-30
+
+
+def symbol_of_node(network: Network) -> Ints:
+    """The symbol that each symbol, leaf and entry stands for, and 0 for other nodes."""
+    symbol = np.zeros(network.size + 1, np.int32)
+    symbols = np.arange(network.rules.n_symbols)
+    symbol[network.leaf] = symbol[network.entry] = symbol[symbols] = symbols
+    return symbol[:-1]
 
 
 class Flow:

@@ -1,6 +1,8 @@
 """Searching again for the sentences on which a search has failed."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from fastpcfg.errors import LimitError
 from fastpcfg.exact.engine import Engine
@@ -26,6 +28,18 @@ def or_exact(engine: Engine, search: BestTrees) -> BestTrees:
         return retried(batch, found, exact, lambda derivation: derivation.is_undecided)
 
     return best_trees
+
+
+def widening(engine: Engine, attempt: Callable[[int, Batch], list[Derivation]]) -> BestTrees:
+    """A pruned search at its own settings; if that loses every tree, at wider ones; and last `exact`."""
+
+    def best_trees(batch: Batch) -> list[Derivation]:
+        found = attempt(1, batch)
+        for wider in partial(attempt, 2), engine.viterbi.best_trees:
+            found = retried(batch, found, wider, lambda derivation: not derivation.logprob > -math.inf)
+        return found
+
+    return or_exact(engine, best_trees)
 
 
 def retried(

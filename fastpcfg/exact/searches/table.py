@@ -44,12 +44,12 @@ class UniformCostOptions(SearchOptions):
 @dataclass(eq=False, repr=False)
 class CoarseToFineOptions(SearchOptions):
     is_exact = False
-    threshold: float = 10
+    threshold: float = 5.75
     projection: Callable[[Hashable], Hashable] | Mapping[Hashable, Hashable] | StrPath | None = None
 
     def search(self, engine: "Engine") -> "BestTrees":
         check_number("threshold", self.threshold, 0)
-        return searches.or_exact(engine, searches.CoarseToFine(engine, self.threshold, self.projection))
+        return searches.widening(engine, searches.CoarseToFine(engine, self.threshold, self.projection))
 
 
 @dataclass(eq=False, repr=False)
@@ -61,7 +61,7 @@ class BeamOptions(SearchOptions):
     def search(self, engine: "Engine") -> "BestTrees":
         check_number("width", self.width, 1, int)
         check_number("threshold", self.threshold, 0)
-        return searches.or_exact(engine, searches.Beam(engine, self.width, self.threshold))
+        return searches.widening(engine, searches.Beam(engine, self.width, self.threshold))
 
 
 @dataclass(eq=False, repr=False)

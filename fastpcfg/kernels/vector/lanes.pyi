@@ -2,7 +2,7 @@ import numpy as np
 
 from fastpcfg.arrays import Floats, Ints
 from fastpcfg.kernels.chart_reader import ChartReader, Derivations, TermsByParent
-from fastpcfg.kernels.inputs import Batch, LeafTable, Probes
+from fastpcfg.kernels.inputs import Batch, Probes
 
 class LaneTables:
     def __init__(
@@ -17,13 +17,14 @@ class LaneTables:
     ) -> None: ...
     def chart_bytes(self, length: int) -> int: ...
 
+class RecordTables:
+    def __init__(self, program: LaneTables, graph: TermsByParent, records: object) -> None: ...
+
 def best_trees(
     program: LaneTables, graph: TermsByParent, batch: Batch, marks: np.ndarray | None = None
 ) -> Derivations: ...
 def mark(program: LaneTables, batch: Batch, table: np.ndarray) -> None: ...
-def margins(
-    program: LaneTables, batch: Batch, lexicon: LeafTable, columns: Ints, threshold: int
-) -> np.ndarray: ...
+def best_within(records: RecordTables, batch: Batch, splits: Ints, offsets: np.ndarray) -> Derivations: ...
 def forest(
     program: LaneTables, graph: TermsByParent, batch: Batch, upper: bool = False
 ) -> ChartReader | None: ...

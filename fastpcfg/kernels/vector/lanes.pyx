@@ -4,6 +4,8 @@ Batches are sorted by length, and are plain sentences rather than lattices. A re
 that this program's numbers did not suffice for the sentence.
 """
 
+cimport cython
+
 from fastpcfg.kernels.chart_reader cimport Derivations, ChartReader, TermsByParent
 from fastpcfg.kernels.values cimport REFILLED, taken_out
 from fastpcfg.kernels.simd cimport simd_flush_to_zero, simd_restore
@@ -23,6 +25,8 @@ include "lanes_sums.pxi"
 include "lanes_filters.pxi"
 include "lanes_refilling.pxi"
 include "lanes_terms.pxi"
+include "lanes_packing.pxi"
+include "lanes_pruned.pxi"
 
 
 cdef int show(Group* group, int sentence, ChartReader forest) except -1 nogil:

@@ -33,7 +33,7 @@ cdef int fill_block(Group* group, Vector* slab, int block) except -1 nogil:
         else:
             multiply(group, slab, block, width, wanted)
             bar_crossed(group, slab, block, width)
-        add_up(group, slab, width, wanted)
+        add_up(group, slab, width, wanted, slab + tables.n_rows)
         keep_left(group, slab, block, width)
         if Vector is Weights:
             keep_roots(group, slab, block, width)
@@ -81,20 +81,27 @@ cdef inline bint is_live(const Row* row, int width) noexcept nogil:
 
 
 cdef void read_words(const Group* group, Vector* slab, int block) noexcept nogil:
-    cdef const Tables* tables = group.tables
-    cdef const Words* words
     cdef Span span
-    cdef int lane, word, entry
-    cdef double shift
-    for entry in range(tables.n_leaves):
-        store(slab + tables.leaf_rows[entry], nothing(slab, group.floor))
-    for lane in range(tables.lanes):
+    cdef int lane
+    clear_leaves(group, slab)
+    for lane in range(group.tables.lanes):
         span = span_in(group, block, lane, 1)
         if span.start >= 0:
-            words = group.sentences + span.sentence
-            word, shift = words.word[span.start], word_shift(group, span.sentence, span.start)
-            for entry in range(words.first[word], words.first[word + 1]):
-                add_to_lane(slab + tables.row[words.leaf[entry]], lane, words.cost[entry], shift, tables.scale)
+            read_word(group, slab, lane, span.sentence, span.start)
+
+
+cdef inline void clear_leaves(const Group* group, Vector* slab) noexcept nogil:
+    cdef int leaf
+    for leaf in range(group.tables.n_leaves):
+        store(slab + group.tables.leaf_rows[leaf], nothing(slab, group.floor))
+
+
+cdef inline void read_word(const Group* group, Vector* slab, int lane, int sentence, int position) noexcept nogil:
+    cdef const Words* words = group.sentences + sentence
+    cdef double shift = word_shift(group, sentence, position)
+    cdef int entry
+    for entry in range(words.first[words.word[position]], words.first[words.word[position] + 1]):
+        add_to_lane(slab + group.tables.row[words.leaf[entry]], lane, words.cost[entry], shift, group.tables.scale)
 
 
 cdef void adjust(const Group* group, Weights* slab, const int* rows, int count, const double* factors) noexcept nogil:
@@ -127,11 +134,12 @@ cdef void bar_crossed(const Group* group, Vector* slab, int block, int width) no
                 clear_lane(slab + tables.product_row[product], lane)
 
 
-cdef void add_up(const Group* group, Vector* slab, int width, const uint32_t* wanted) noexcept nogil:
+cdef void add_up(
+    const Group* group, Vector* slab, int width, const uint32_t* wanted, const Vector* ahead
+) noexcept nogil:
+    """Sums read what is in the caches, so this is the time to fetch the memory that is written next, `ahead`."""
     cdef const Tables* tables = group.tables
     cdef int stage = stage_at(group, width), index
-    # Sums read what is in the caches, so this is the time to fetch the memory that the next slab adds.
-    cdef const Vector* ahead = slab + tables.n_rows
     cdef SumRun run
     for index in range(tables.run_stages[stage], tables.run_stages[stage + 1]):
         run = tables.sum_runs[index]

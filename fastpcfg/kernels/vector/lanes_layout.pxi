@@ -350,21 +350,30 @@ cdef const char* lane_of(const Group* group, int sentence, int start, int end) n
     return slab_of(group, lane // lanes, end - start) + lane % lanes * (VECTOR_BYTES // lanes)
 
 
+cdef Values shifted_values(const Group* group, int sentence, double* shift) noexcept nogil:
+    """All of one sentence's view of the chart but its cells. It fills in `shift`."""
+    cdef const Tables* tables = group.tables
+    cdef Values values
+    cdef int start
+    memset(&values, 0, sizeof(values))
+    shift[0] = 0
+    for start in range(group.sentences[sentence].length):
+        shift[start + 1] = shift[start] + word_shift(group, sentence, start) + tables.join_cost
+    values.storage, values.row, values.offset, values.rows = tables.storage, tables.row, tables.offset, tables.rows
+    values.kept, values.row_bytes, values.shift, values.join_cost = tables.kept, VECTOR_BYTES, shift, tables.join_cost
+    values.unit = 1 / tables.scale if tables.scale else 0
+    return values
+
+
 cdef Values values_of(Group* group, int sentence, bint every_cell) noexcept nogil:
     """One sentence's view of the chart, which holds until the next is asked for."""
     cdef const Tables* tables = group.tables
     cdef int length = group.sentences[sentence].length, start, end
     cdef Py_ssize_t slab = <Py_ssize_t>tables.kept * VECTOR_BYTES
-    cdef double* shift = group.shift + sentence * (group.length + 1)
     cdef const char* word
-    cdef Values values
-    memset(&values, 0, sizeof(values))
-    shift[0] = 0
-    for start in range(length):
-        shift[start + 1] = shift[start] + word_shift(group, sentence, start) + tables.join_cost
+    cdef Values values = shifted_values(group, sentence, group.shift + sentence * (group.length + 1))
+    for start in range(length if every_cell else 0):
         word = lane_of(group, sentence, start, start + 1)
-        if not every_cell:
-            continue
         if tables.mirrored:
             for end in range(start + 1, length + 1):
                 group.cells[cell_of(start, end)] = word + (end - start - 1) * slab
@@ -373,7 +382,5 @@ cdef Values values_of(Group* group, int sentence, bint every_cell) noexcept nogi
                 group.cells[cell_of(end, start + 1)] = word + (start - end) * slab
     if length:
         group.cells[cell_of(0, length)] = lane_of(group, sentence, 0, length)
-    values.storage, values.row, values.offset, values.rows = tables.storage, tables.row, tables.offset, tables.rows
-    values.kept, values.cells, values.shift, values.join_cost = tables.kept, group.cells, shift, tables.join_cost
-    values.unit = 1 / tables.scale if tables.scale else 0
+    values.cells = group.cells
     return values

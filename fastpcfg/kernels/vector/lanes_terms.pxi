@@ -5,12 +5,15 @@ from fastpcfg.kernels.values cimport ABSENT, SEVERAL_SPLITS, STORED, WORD_FIRST,
 
 cdef object bound_terms(LaneTables program, TermsByParent graph):
     """An array of them, or None for a program that has no bounds."""
-    cdef const Tables* tables = &program.tables
+    if program.tables.storage == BOUNDS and program.graph is not graph:
+        program.bound_terms, program.graph = terms_of(&program.tables, graph), graph
+    return program.bound_terms
+
+
+cdef object terms_of(const Tables* tables, TermsByParent graph):
     cdef int index, child, stage, count = graph.first[2 * graph.size]
     cdef BoundTerm* term
     cdef Row row
-    if tables.storage != BOUNDS or program.graph is graph:
-        return program.bound_terms
     terms = np.zeros(count * sizeof(BoundTerm) // sizeof(double))
     cdef BoundTerm* first = <BoundTerm*>any_pointer(terms)
     for index in range(count):
@@ -23,7 +26,6 @@ cdef object bound_terms(LaneTables program, TermsByParent graph):
             term.cost, term.one, term.other = term.cost + row.cost, row.left, row.right
         for stage in range(4):
             term.fetch[stage] = fetch_of(tables, term.row, stage + 1)
-    program.graph, program.bound_terms = graph, terms
     return terms
 
 

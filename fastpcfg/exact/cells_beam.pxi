@@ -1,11 +1,8 @@
 # The walk with a beam on each cell. An item's merit is its cost plus a guess at what lies outside it:
-# a constant, a cost for each of its neighbours, and after a coarse pass the outside cost of its class.
-
-from libc.stdint cimport uint16_t
+# a constant, and a cost for each of its neighbours.
 
 from fastpcfg.exact.context cimport Context, Surroundings
 from fastpcfg.kernels.heap cimport Heap, heap_pop, heap_push
-from fastpcfg.kernels.values cimport SATURATED
 
 from fastpcfg.arrays import records
 
@@ -19,7 +16,7 @@ cdef enum:
 
 cdef struct Guess:
     float cost
-    int symbol, kind
+    int symbol
 
 cdef struct Use:
     Guess guess  # with the use's own cost
@@ -29,16 +26,13 @@ cdef struct Use:
 cdef struct Pair:
     Guess best_use
     int row
-    uint64_t classes  # a bit for each that it can build, modulo 64
 
 cdef struct Role:
-    # As a right operand: the classes that it can help to build, its line in the table or less than 0, its joins.
-    uint64_t classes
-    int left_place, line, first_join, stop_join
+    int left_place
+    int line, first_join, stop_join  # as a right operand: its line in the table or less than 0, and its joins
 
 cdef struct Operand:
     double cost
-    uint64_t classes
     float merit  # without the cell's part
     int place  # among the left operands, or of a right one's line in the table
     int first_join, stop_join
@@ -55,19 +49,17 @@ cdef struct Outlook:
     # The cell's part of every guess, and the worst merit that it takes.
     const float* before
     const float* after
-    const float* by_class
-    float least, spread, limit
-    uint64_t classes  # a bit for each that may be built, modulo 64
+    float spread, limit
 
 
 cdef inline float merit_of(const Outlook* outlook, const Guess* guess, double cost) noexcept nogil:
     cdef float neighbours = outlook.before[guess.symbol] + outlook.after[guess.symbol]
-    return <float>cost + guess.cost + outlook.by_class[guess.kind] + neighbours
+    return <float>cost + guess.cost + neighbours
 
 
 @cython.final
 cdef class Guesses:
-    """For a network without hooks: each node's constant, its place in the context, its class and its count.
+    """For a network without hooks: each node's constant, its place in the context, and its count.
 
     Products and left operands are numbered again, commonest first, which keeps the busy ones in a cache.
     """
@@ -83,7 +75,7 @@ cdef class Guesses:
     cdef const int* join_pair
     cdef const int* join_table  # by right and left operand, the pair or -1
 
-    def __init__(self, network, edges, size_t byte_limit, Context context, cost, symbol, kind, counts):
+    def __init__(self, network, edges, size_t byte_limit, Context context, cost, symbol, counts):
         edges = edges.take((edges.cost + cost[edges.parent]).argsort(kind="stable"))
         self.circuit, self.context = CellTables(network, edges, np.empty((0, 0), bool), byte_limit), context
         tables = self.circuit.arrays
@@ -91,26 +83,23 @@ cdef class Guesses:
         first_join, join_left, join_row = tables["first_join"], tables["join_left"], tables["join_row"]
         left_place = tables["left_place"]
         size, n_left, nodes = self.circuit.size, self.circuit.n_left, self.circuit.rows.argsort()
-        of_row = records(GUESS, cost=cost[nodes], symbol=symbol[nodes], kind=kind[nodes])
+        of_row = records(GUESS, cost=cost[nodes], symbol=symbol[nodes])
         of_use = of_row[np.append(use_row, 0)]
         of_use["cost"][: len(factors)] += factors
         uses = records(USE, guess=of_use[: len(factors)], row=use_row, cost=factors)
 
-        above, joins, counts = np.zeros(size, np.uint64), np.diff(first_join), counts[nodes]
-        bits = np.uint64(1) << (of_row["kind"][use_row] % 64).astype(np.uint64)
-        np.bitwise_or.at(above, np.arange(size).repeat(np.diff(first_use)), bits)
+        joins, counts = np.diff(first_join), counts[nodes]
         rights = np.arange(size).repeat(joins)
-        np.bitwise_or.at(above, rights, above[join_row])
         join_pair, places = rank_of(counts[join_row]), np.append(rank_of(counts[left_place >= 0]), np.int32(-1))
         products, join_left = join_row[join_pair.argsort()], places[join_left]
-        pairs = records(PAIR, best_use=of_use[first_use[products]], row=products, classes=above[products])
+        pairs = records(PAIR, best_use=of_use[first_use[products]], row=products)
 
         tabled = (-joins).argsort()[: min(np.count_nonzero(joins > FEW_JOINS), JOIN_TABLE_CELLS // (n_left + 1))]
         line, table = np.full(size, -1), np.full((len(tabled) + 1, n_left + 1), -1, np.int32)
         line[tabled] = np.arange(len(tabled))
         table[line[rights], join_left] = join_pair
         roles = records(
-            ROLE, classes=above * (joins > 0), left_place=places[left_place], line=line * (n_left + 1),
+            ROLE, left_place=places[left_place], line=line * (n_left + 1),
             first_join=first_join[: size], stop_join=first_join[1:],
         )
         self.arrays = of_row, uses, pairs, roles, join_left, join_pair, table
@@ -141,17 +130,10 @@ cdef class BeamChart(Scratch):
     cdef size_t width
     cdef float threshold
     cdef Heap heap
-    cdef Buffer cell_buffer, class_buffer, pair_buffer, operand_buffer
+    cdef Buffer cell_buffer, pair_buffer, operand_buffer
     cdef Survivors* survivors
     cdef int n_operands
-
-    # The guesses come from all of the neighbours' tags, or from a coarse pass and its best tags.
     cdef Surroundings around
-    cdef const uint16_t* margins
-    cdef int* columns  # of each position, from the one before the first
-    cdef int n_classes
-    cdef float unit
-    cdef const float* class_costs
 
     # For the open cell: each product's cost so far, the products that have one, and scratch lists.
     cdef Outlook outlook
@@ -161,11 +143,10 @@ cdef class BeamChart(Scratch):
     cdef Hit* hits
     cdef Operand* near
 
-    def __init__(self, Guesses guesses, size_t width, float threshold, int n_classes):
+    def __init__(self, Guesses guesses, size_t width, float threshold):
         cdef size_t size = guesses.circuit.size + 1, row
         self.chart, self.guesses = CellChart(guesses.circuit), guesses
-        self.width, self.threshold, self.n_classes = width, threshold, n_classes
-        self.outlook.by_class = <float*>reserve_zeroed(self, &self.class_buffer, n_classes * sizeof(float))
+        self.width, self.threshold, self.around = width, threshold, Surroundings(guesses.context)
         self.pair_costs = <double*>reserve(
             self, &self.pair_buffer, size * (sizeof(double) + sizeof(Hit) + sizeof(Operand) + 2 * sizeof(int))
         )
@@ -178,24 +159,18 @@ cdef class BeamChart(Scratch):
 
     cdef int fill(self, Words words) except -1 nogil:
         cdef size_t cells = cell_of(0, words.length + 1), cell
-        cdef size_t size = cells * sizeof(Survivors) + (words.length + 2) * sizeof(int)
         cdef int start, end
         self.chart.prepare(words)
-        self.survivors = <Survivors*>reserve_zeroed(self, &self.cell_buffer, size)
-        self.columns, self.n_operands = <int*>(self.survivors + cells), 0
-        if self.around is None:
-            self.choose_tags(&words)
-        elif self.around.bytes_for(words.length) > self.chart.circuit.byte_limit:
+        self.survivors = <Survivors*>reserve_zeroed(self, &self.cell_buffer, cells * sizeof(Survivors))
+        self.n_operands = 0
+        if self.around.bytes_for(words.length) > self.chart.circuit.byte_limit:
             self.chart.refuse()
-        else:
-            self.around.read(&words)
+        self.around.read(&words)
         for start in reversed(range(words.length)):
             for end in range(start + 1, words.length + 1):
                 cell = cell_of(start, end)
                 self.survivors[cell].best_left = self.survivors[cell].best_right = 1e30
-                if not self.open(start, end):
-                    self.chart.cell_start[cell] = self.chart.cell_size[cell] = 0
-                    continue
+                self.open(start, end)
                 self.chart.first_live = self.chart.first_queued = self.chart.n_bit_words
                 self.chart.last_live = -1
                 read_words(self.chart, start, end, <double*>NULL)
@@ -206,58 +181,14 @@ cdef class BeamChart(Scratch):
             while self.chart.n_splits:
                 self.chart.n_splits -= 1
                 self.index_lefts(start, self.chart.splits[self.chart.n_splits], False)
-        if self.around is None:
-            self.margins += cells * (self.n_classes + 1)
         return 0
 
-    cdef void choose_tags(self, const Words* words) noexcept nogil:
-        cdef const Guess* guess
-        cdef double merit, best
-        cdef int position, entry
-        self.columns[0] = self.columns[words.length + 1] = self.guesses.context.columns - 1
-        for position in range(words.length):
-            best = INFINITY
-            for entry in range(words.first[words.word[position]], words.first[words.word[position] + 1]):
-                guess = self.guesses.of_row + self.chart.circuit.row[words.leaf[entry]]
-                merit = self.unit * self.margins[cell_of(position, position + 1) * (self.n_classes + 1) + guess.kind]
-                merit += self.class_costs[guess.kind] + words.cost[entry] + guess.cost
-                if merit < best:
-                    best = merit
-                    self.columns[position + 1] = self.guesses.context.column[
-                        words.leaf[entry] - self.guesses.context.first_leaf
-                    ]
-
-    cdef bint open(self, int start, int end) noexcept nogil:
-        """Sets the cell's outlook, and says whether anything may be built there."""
-        cdef Outlook* outlook = &self.outlook
-        cdef float* by_class = <float*>outlook.by_class
+    cdef void open(self, int start, int end) noexcept nogil:
         cdef size_t size = self.guesses.context.size
-        cdef const uint16_t* margins
-        cdef int kind
-        outlook.spread, outlook.limit = self.threshold, 1e30
-        if self.around is not None:
-            outlook.before, outlook.after = self.around.before + start * size, self.around.after + (end - 1) * size
-            outlook.classes, outlook.least = 1, -NEIGHBOURS_GAIN
-        else:
-            margins = self.margins + cell_of(start, end) * (self.n_classes + 1)
-            if margins[self.n_classes] == SATURATED:
-                return False
-            outlook.classes, outlook.least = 0, 1e30
-            for kind in range(self.n_classes):
-                by_class[kind] = self.unit * margins[kind] + self.class_costs[kind]
-                by_class[kind] += <float>1e35 * (margins[kind] == SATURATED)
-            for kind in range(self.n_classes):
-                outlook.least = min(outlook.least, by_class[kind])
-                outlook.classes |= <uint64_t>(margins[kind] != SATURATED) << (kind & 63)
-            outlook.before = self.guesses.context.before + self.columns[start] * size
-            outlook.after = self.guesses.context.after + self.columns[end + 1] * size
-            outlook.least -= NEIGHBOURS_GAIN - 1
-            outlook.spread -= self.unit * margins[self.n_classes]
-            if outlook.spread < 0:
-                return False
-        if end - start == self.chart.words.length:
-            outlook.spread = 1e30
-        return True
+        self.outlook = Outlook(
+            self.around.before + start * size, self.around.after + (end - 1) * size,
+            spread=self.threshold if end - start < self.chart.words.length else 1e30, limit=1e30,
+        )
 
     cdef int pair_up(self, int start, int end) except -1 nogil:
         """Lists the products of the cell's promising splits, and returns how many."""
@@ -295,9 +226,7 @@ cdef class BeamChart(Scratch):
             n_near += operands[index].merit <= reach - rights.best_right
         for index in range(rights.first + rights.n_lefts, rights.stop):
             chosen[n_chosen] = index
-            n_chosen += (operands[index].merit <= reach - lefts.best_left) & (
-                operands[index].classes & self.outlook.classes != 0
-            )
+            n_chosen += operands[index].merit <= reach - lefts.best_left
         for index in range(n_chosen):
             right = operands + chosen[index]
             if right.place >= 0:
@@ -323,20 +252,18 @@ cdef class BeamChart(Scratch):
         cdef const Pair* pair
         cdef uint64_t* queued = self.chart.queued
         cdef Outlook outlook = self.outlook
-        cdef int index, row, allowed = 0, kept = 0
+        cdef int index, row, kept = 0
         cdef double cost
         for index in range(n_pairs):
             row = self.pairs[index]
-            self.hits[allowed], self.pair_costs[row] = Hit(self.pair_costs[row], row), INFINITY
-            allowed += self.guesses.pairs[row].classes & outlook.classes != 0
-        for index in range(allowed):
-            pair = self.guesses.pairs + self.hits[index].row
+            self.hits[index], self.pair_costs[row] = Hit(self.pair_costs[row], row), INFINITY
+            pair = self.guesses.pairs + row
             cost = merit_of(&outlook, &pair.best_use, self.hits[index].cost)
             outlook.limit = min(outlook.limit, <float>cost + outlook.spread)
-        for index in range(allowed):
+        for index in range(n_pairs):
             pair, cost = self.guesses.pairs + self.hits[index].row, self.hits[index].cost
             self.hits[kept] = Hit(cost, pair.row)
-            kept += cost + pair.best_use.cost + outlook.least <= outlook.limit
+            kept += cost + pair.best_use.cost - NEIGHBOURS_GAIN <= outlook.limit
         for index in range(kept):
             row, cost = self.hits[index].row, self.hits[index].cost
             if self.pass_up(&outlook, row, cost):
@@ -351,7 +278,7 @@ cdef class BeamChart(Scratch):
 
     cdef inline bint pass_up(self, Outlook* outlook, int row, double cost) noexcept nogil:
         cdef const Use* uses = self.guesses.uses
-        cdef float merit, worst = outlook.limit - outlook.least - cost
+        cdef float merit, worst = outlook.limit + NEIGHBOURS_GAIN - cost
         cdef bint used = False
         cdef int use
         for use in range(self.chart.circuit.first_use[row], self.chart.circuit.first_use[row + 1]):
@@ -376,7 +303,7 @@ cdef class BeamChart(Scratch):
         cdef int row
         for item in range(first, stop):
             row = chosen[count] = rows[item]
-            count += ((roles[row].classes != 0) | (roles[row].left_place >= 0)) & (
+            count += ((roles[row].first_join < roles[row].stop_join) | (roles[row].left_place >= 0)) & (
                 merit_of(&self.outlook, self.guesses.of_row + row, costs[item]) <= limit
             )
         costs = <double*>self.chart.open_values
@@ -398,16 +325,16 @@ cdef class BeamChart(Scratch):
         for item in range(count):
             row = chosen[item]
             role, merit = roles + row, costs[row] + self.guesses.of_row[row].cost
-            operands[n] = Operand(costs[row], 0, merit, role.left_place, 0, 0)
+            operands[n] = Operand(costs[row], merit, role.left_place, 0, 0)
             survivors.best_left = min(survivors.best_left, merit + <float>1e30 * (role.left_place < 0))
             n += role.left_place >= 0
         survivors.first, survivors.n_lefts = self.n_operands, n - self.n_operands
         for item in range(count):
             row = chosen[item]
             role, merit = roles + row, costs[row] + self.guesses.of_row[row].cost
-            operands[n] = Operand(costs[row], role.classes, merit, role.line, role.first_join, role.stop_join)
-            survivors.best_right = min(survivors.best_right, merit + <float>1e30 * (role.classes == 0))
-            n += role.classes != 0
+            operands[n] = Operand(costs[row], merit, role.line, role.first_join, role.stop_join)
+            survivors.best_right = min(survivors.best_right, merit + <float>1e30 * (role.first_join == role.stop_join))
+            n += role.first_join < role.stop_join
         survivors.stop = self.n_operands = n
         return 0
 
@@ -435,20 +362,5 @@ cdef class BeamChart(Scratch):
 
 
 def beam_trees(Guesses guesses, TermsByParent graph, Batch batch, size_t width, float threshold):
-    """For sentences of at least one word, without brackets. Every node's class is 0."""
-    cdef BeamChart beam = BeamChart(guesses, width, threshold, 1)
-    beam.around = Surroundings(guesses.context)
-    return beam.best_trees(graph, batch)
-
-
-def fine_trees(
-    Guesses guesses, TermsByParent graph, Batch batch, const uint16_t[:, ::1] margins, float unit, float threshold,
-    const float[::1] class_costs,
-):
-    """The same, with `lanes.margins` of a coarse grammar in steps of `unit`. Classes are its columns.
-
-    A class's outside cost is its margin plus its constant in `class_costs`.
-    """
-    cdef BeamChart beam = BeamChart(guesses, <size_t>-1, threshold, margins.shape[1] - 1)
-    beam.margins, beam.unit, beam.class_costs = &margins[0, 0], unit, &class_costs[0]
-    return beam.best_trees(graph, batch)
+    """For sentences of at least one word, without brackets."""
+    return BeamChart(guesses, width, threshold).best_trees(graph, batch)
