@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 Admitted = list[Sentence | Parse]
 
 BATCH_TOKENS = 16_384
-# For each worker, a batch shrinks to no fewer sentences than this, and is divided into this many jobs.
+# For each worker, so many sentences may always make a last batch, and a batch has so many jobs.
 LAST_BATCH = 16
 JOBS_A_WORKER = 2
 
@@ -97,11 +97,14 @@ def batches(
 def _batch_size(seen: int, total: int | None, workers: int, most: int) -> int:
     """A stream's batches grow, so that its first answer needs only its first sentence.
 
-    A list's shrink, so that workers end together.
+    A list ends with a small one, so that workers end together.
     """
+    most *= workers
     if total is None:
-        return min(1 + seen, most * workers)
-    return min(total if workers == 1 else max((total - seen) * 3 // 4, LAST_BATCH * workers), most * workers)
+        return min(1 + seen, most)
+    left = total - seen
+    is_last = workers == 1 or left <= max(min(total, most) // 5, LAST_BATCH * workers)
+    return min(left if is_last else left * 7 // 8, most)
 
 
 def in_batches(
@@ -136,10 +139,11 @@ def in_batches(
 
 
 def _by_length(batch: Admitted, parts: int) -> list[list[int]]:
-    """The sentences' places, in at most so many parts with about as many spans each, the longest first."""
-    spans = [len(sentence.tokens) ** 2 + 1 for sentence in batch]
-    order = sorted(range(len(batch)), key=spans.__getitem__, reverse=True)
-    ends = list(accumulate(map(spans.__getitem__, order)))
+    """The sentences' places, in at most so many parts with about as much work each, the longest first."""
+    # Time grows with the length for some kinds, and faster than its square for others.
+    work = [int(len(sentence.tokens) ** 1.5) + 1 for sentence in batch]
+    order = sorted(range(len(batch)), key=work.__getitem__, reverse=True)
+    ends = list(accumulate(map(work.__getitem__, order)))
     cuts = {1 + bisect_left(ends, ends[-1] * part // parts) for part in range(1, parts + 1)}
     return [order[first:stop] for first, stop in pairwise([0, *sorted(cuts)])]
 
