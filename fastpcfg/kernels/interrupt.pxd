@@ -1,4 +1,5 @@
 cdef int check() except -1
+cdef int check_without_gil() except -1 nogil
 
 
 cdef inline int tick(long long* work, long long steps) except -1 nogil:
@@ -6,6 +7,5 @@ cdef inline int tick(long long* work, long long steps) except -1 nogil:
     work[0] += steps
     if work[0] > 20_000_000:
         work[0] = 0
-        with gil:
-            check()
+        check_without_gil()
     return 0

@@ -1,13 +1,12 @@
 """Running a function over a stream of jobs, in order, on threads."""
 
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fastpcfg.errors import FastpcfgError
-from fastpcfg.kernels.interrupt import obey
+from fastpcfg.kernels.interrupt import Stop, obey
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -44,7 +43,7 @@ def _on_threads(function: Callable[[Job], Result], jobs: Iterable[Job], threads:
 
     jobs = chain(iter(first), jobs)
     del first  # a job can be large
-    stop = threading.Event()
+    stop = Stop()
     with ThreadPoolExecutor(threads, initializer=obey, initargs=(stop,)) as pool:
         try:
             yield from submit_ahead(pool, function, jobs, 2 * threads)
