@@ -17,12 +17,12 @@ cdef int fill_columns(Items chart, double spare, double a_word, Number* kind) ex
     chart.n_items = chart.n_waits = chart.n_links = chart.next_leap = chart.last_column = 0
     chart.steps = chart.completions = 0
     chart.given_up = chart.leaping = False
-    chart.checks_ends = checks_ends(chart.walk, chart.words.length)
+    chart.checks_ends = chart.words.length >= chart.walk.size // ROWS_A_WORD
     chart.columns[0] = Column(0, 0, chart.space.predictions.number(&chart.walk.root, 1), NONE)
     chart.columns[1] = Column(0, 0, NONE, NONE)
     for end in range(1, chart.words.length + 1):
         before, chart.n_offers, chart.n_new_waits = chart.steps, 0, 0
-        chart.lookahead = look_ahead(chart.space, chart.walk, &chart.words, end)
+        chart.lookahead = look_ahead(chart.space, chart.walk, &chart.words, end, chart.checks_ends)
         read_word(chart, end - 1, kind)
         fill_cell(chart, end - 1, end, kind)
         while chart.space.starts.size:
@@ -41,12 +41,9 @@ cdef int fill_columns(Items chart, double spare, double a_word, Number* kind) ex
     return 0
 
 
-cdef inline bint checks_ends(Walk walk, int length) noexcept nogil:
-    return length >= walk.size // ROWS_A_WORD
-
-
-cdef inline const uint64_t* look_ahead(WalkSpace space, Walk walk, const Words* words, int position) except NULL nogil:
-    cdef bint with_ends = checks_ends(walk, words.length)
+cdef inline const uint64_t* look_ahead(
+    WalkSpace space, Walk walk, const Words* words, int position, bint with_ends
+) except NULL nogil:
     cdef int first = 0, count = with_ends, entry, ending = walk.size + walk.root, number
     cdef int* seeds = &ending
     if position < words.length:

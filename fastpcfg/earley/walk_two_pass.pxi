@@ -47,7 +47,7 @@ cdef class BareChart(Scratch):
     cdef ItemTable known  # items by row and span, and the latest waits by goal and empty span
     cdef ItemTable sequels  # by row and predicted set
     cdef const uint64_t* lookahead
-    cdef bint checks_ends, has_cycle
+    cdef bint has_cycle
 
     def __init__(self, Walk walk):
         self.walk, self.space = walk, WalkSpace(walk)
@@ -63,19 +63,19 @@ cdef class BareChart(Scratch):
         )
 
     cdef inline bint may_end(self, int row) noexcept nogil:
-        return not self.checks_ends or has(self.lookahead, self.walk.size + row)
+        return has(self.lookahead, self.walk.size + row)
 
     cdef bint recognize(self, Words words) except -1 nogil:
         """False if it runs out of steps or memory."""
         cdef int end, item, made
-        self.words, self.checks_ends = words, checks_ends(self.walk, words.length)
+        self.words = words
         self.n_items = self.n_ways = self.n_waits = self.n_useful = 0
         clear_items(self, &self.known, 10)
         self.predicted = <int*>reserve(self, &self.column_buffer, (<size_t>words.length + 1) * sizeof(int))
         self.predicted[0] = self.space.predictions.number(&self.walk.root, 1)
         for end in range(1, words.length + 1):
             item, self.n_goals = self.n_items, 0
-            self.lookahead = look_ahead(self.space, self.walk, &self.words, end)
+            self.lookahead = look_ahead(self.space, self.walk, &self.words, end, True)
             self.read_word(end - 1)
             while item < self.n_items:
                 made = self.n_ways + self.n_waits
