@@ -6,19 +6,19 @@ Costs lie on a grid and ties go to the lowest choice, so every kernel's chart gi
 """
 
 cimport cython
-from libc.math cimport INFINITY, NAN, exp, isnan
+from libc.math cimport INFINITY, NAN, exp, isnan, sqrt
 from libc.stdint cimport uint16_t
 
 from fastpcfg.kernels.codes cimport CLOSE_CODE, LEAF_CODE
 from fastpcfg.kernels.heap cimport heap_pop, heap_push
-from fastpcfg.kernels.inputs cimport double_pointer, entry_end, int_pointer, on_grid
+from fastpcfg.kernels.inputs cimport cell_of, double_pointer, entry_end, int_pointer, on_grid
 from fastpcfg.kernels.interrupt cimport tick
 from fastpcfg.kernels.item_table cimport NO_ITEM, claim_item, clear_items
 from fastpcfg.kernels.memory cimport reserve
 from fastpcfg.kernels.random cimport uniform
 from fastpcfg.kernels.values cimport (
     ABSENT, BOUNDS, LINEAR, REFILLED, SATURATED, SEVERAL_SPLITS, STORED, WORD_FIRST, WORD_LAST,
-    BoundTerm, Row, cost_of, lane_at, least_split, taken_out,
+    BoundTerm, Middles, Row, cost_of, lane_at, least_split, taken_out,
 )
 
 import numpy as np
@@ -468,13 +468,49 @@ cdef int bound_terms(const Values* values, int first, int last, int start, int e
     for choice in range(first, last):
         term = values.terms + choice
         fetch = term.fetch[stage]
-        if fetch == SEVERAL_SPLITS:
+        if fetch == SEVERAL_SPLITS and values.middles != NULL:
+            steps = least_kept_split(values, values.rows + term.row, start, end)
+        elif fetch == SEVERAL_SPLITS:
             steps = least_split(values, values.rows + term.row, start, end, <int>SATURATED)
         else:
             steps = steps_at(ones[fetch], term.one) + steps_at(others[fetch], term.other)
         edges[count] = Choice(term.cost + shift + steps * unit, choice, False)
         count += steps < SATURATED
-    return count
+    return near_least(values, edges, count, end - start)
+
+
+cdef inline int least_kept_split(const Values* values, const Row* product, int start, int end) noexcept nogil:
+    cdef Middles middles = values.middles[cell_of(start, end)]
+    cdef int lowest = end - values.rows[product.right].widest, highest = start + values.rows[product.left].widest
+    cdef int least = SATURATED, middle
+    while middles.first < middles.stop:
+        middle = middles.first[0]
+        middles.first += 1
+        if lowest <= middle <= highest:
+            least = min(
+                least,
+                steps_at(source_of(values, start, middle), product.left)
+                + steps_at(source_of(values, middle, end), product.right),
+            )
+    return least
+
+
+cdef inline int near_least(const Values* values, Choice* edges, int count, int width) noexcept nogil:
+    """A pruned chart keeps only the edges that rounding is likely to have put behind the best one.
+
+    Bounds fall short in proportion to the width, but those of one item by much the same.
+    """
+    cdef double limit = INFINITY
+    cdef int edge, kept = 0
+    if values.middles == NULL:
+        return count
+    for edge in range(count):
+        limit = min(limit, edges[edge].cost)
+    limit += values.unit * (4 + 3 * sqrt(width))
+    for edge in range(count):
+        edges[kept] = edges[edge]
+        kept += edges[edge].cost <= limit
+    return kept
 
 
 cdef int bound_splits(const Values* values, int node, int start, int end, Choice* edges) noexcept nogil:
@@ -491,7 +527,7 @@ cdef int bound_splits(const Values* values, int node, int start, int end, Choice
         steps += steps_at(source_of(values, split, end), product.right)
         edges[count] = Choice(cost + steps * values.unit, split, False)
         count += steps < SATURATED
-    return count
+    return near_least(values, edges, count, end - start)
 
 
 cdef inline Source source_of(const Values* values, int start, int end) noexcept nogil:

@@ -46,6 +46,11 @@ cdef struct BoundTerm:
     unsigned char fetch[4]  # on spans of one word, two, three, and more
 
 
+cdef struct Middles:
+    const int* first
+    const int* stop
+
+
 cdef struct Values:
     Storage storage
     const int* row  # of each node
@@ -55,6 +60,7 @@ cdef struct Values:
     int kept
     const char** cells
     const BoundTerm* terms  # of the reader's graph, in BOUNDS
+    const Middles* middles  # in a pruned chart, where each cell's kept splits are; or else NULL
     size_t row_bytes  # from one of a cell's rows to the next
     double unit  # the cost that 1 stands for in BOUNDS
     const double* shift  # the cost taken out of the words before each position

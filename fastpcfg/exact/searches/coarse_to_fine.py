@@ -18,6 +18,8 @@ from fastpcfg.kernels.vector import coarse_splits, lanes
 
 # A longer sentence has more spans to lose, so past this many words the threshold grows.
 SHORT_SENTENCE = 30
+# A second try with twice the threshold would cost more than `exact`.
+WIDER = 3
 
 
 class CoarseToFine:
@@ -39,7 +41,9 @@ class CoarseToFine:
         while len(found) < batch.size:
             stop = bisect_right(range(batch.size), longest, key=batch.length)
             if stop > len(found):
-                found += self._search(batch.part(len(found), stop), self.threshold * widening, scale)
+                found += self._search(
+                    batch.part(len(found), stop), self.threshold + WIDER * (widening - 1), scale
+                )
             longest, scale = 2 * longest, scale // 2
         return found
 

@@ -32,9 +32,10 @@ cdef class Packing(Scratch):
     """The chosen spans of a few sentences."""
 
     cdef bint mirrored
-    cdef Buffer span_buffer, split_buffer, slab_buffer, number_buffer
+    cdef Buffer span_buffer, split_buffer, middle_buffer, slab_buffer, number_buffer
     cdef Chosen* spans
     cdef Parts* splits
+    cdef int* middles  # of each split
     cdef Packed* slabs
     cdef int n_sentences, n_spans, n_splits, n_slabs, deepest
     cdef int at_stage[3]  # how many spans of one word, of two and of more are part of some tree
@@ -52,6 +53,7 @@ cdef class Packing(Scratch):
         cdef Split split
         self.spans = <Chosen*>reserve(self, &self.span_buffer, (self.n_spans + most_spans) * sizeof(Chosen))
         self.splits = <Parts*>reserve(self, &self.split_buffer, (self.n_splits + count) * sizeof(Parts))
+        self.middles = <int*>reserve(self, &self.middle_buffer, (self.n_splits + count) * sizeof(int))
         memset(number, 0xFF, cells * sizeof(int))
         for position in range(length):
             number[cell_of(position, position + 1)] = self.add_span(position, position + 1, length)
@@ -62,6 +64,7 @@ cdef class Packing(Scratch):
                 if number[cell_of(split.start, split.end)] < 0:
                     number[cell_of(split.start, split.end)] = self.add_span(split.start, split.end, length)
                 self.splits[self.n_splits] = Parts(right, left) if self.mirrored else Parts(left, right)
+                self.middles[self.n_splits] = split.middle
                 self.n_splits += 1
                 self.spans[self.n_spans - 1].stop_split = self.n_splits
         if number[cell_of(0, length)] >= 0:

@@ -6,6 +6,7 @@
 from libc.string cimport memcpy
 
 from fastpcfg.kernels.simd cimport simd_prefetch
+from fastpcfg.kernels.values cimport Middles
 
 
 cdef extern from "simd.h" nogil:
@@ -303,19 +304,22 @@ cdef class PrunedChart(Scratch):
         cdef const Words* words = self.group.sentences + sentence
         cdef size_t cell, n_cells = cell_of(0, words.length + 1), filled = 0
         cdef const char** cells = <const char**>reserve(
-            self, &self.cell_buffer, n_cells * sizeof(char*) + (words.length + 1) * sizeof(double)
+            self, &self.cell_buffer, n_cells * (sizeof(char*) + sizeof(Middles)) + (words.length + 1) * sizeof(double)
         )
-        cdef Values values = shifted_values(&self.group, sentence, <double*>(cells + n_cells))
+        cdef Middles* middles = <Middles*>(cells + n_cells)
+        cdef Values values = shifted_values(&self.group, sentence, <double*>(middles + n_cells))
         cdef const Chosen* span
         cdef int index
         for cell in range(n_cells):
-            cells[cell] = self.records.blank
+            cells[cell], middles[cell] = self.records.blank, Middles(NULL, NULL)
         for index in range(self.packing.first_span[sentence], self.packing.first_span[sentence + 1]):
             span = self.packing.spans + index
             if span.record != NULL:
-                cells[cell_of(span.start, span.end)] = <char*>span.record
-                filled += 1
-        values.cells, values.row, values.rows = cells, self.records.read.row, self.records.read.rows
+                cell, filled = cell_of(span.start, span.end), filled + 1
+                cells[cell] = <char*>span.record
+                middles[cell] = Middles(self.packing.middles + span.first_split, self.packing.middles + span.stop_split)
+        values.cells, values.middles = cells, middles
+        values.row, values.rows = self.records.read.row, self.records.read.rows
         values.kept, values.row_bytes, values.terms = self.records.read.kept, sizeof(uint16_t), self.records.terms
         # The reader may take as long as on a whole chart.
         reader.attach(&values, words, n_cells * self.group.tables.n_rows)
