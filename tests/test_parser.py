@@ -1,3 +1,4 @@
+import gc
 import itertools
 import math
 import multiprocessing
@@ -166,6 +167,7 @@ def test_ctrl_c_stops_a_long_parse(call):
         "sum": lambda: parser.logprobs([tokens] * 9),
         "sparse": lambda: parser.parse(tokens, forbid=[("S1", 0, 2)]),
     }
+    gc.collect()  # a finalizer of earlier garbage would swallow the interrupt
     before = threading.active_count()
     timer = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
