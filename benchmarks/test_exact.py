@@ -7,7 +7,7 @@ import time
 import pytest
 from timing import command
 
-from fastpcfg import Grammar, Parser
+from fastpcfg import Grammar, Parser, load
 
 GRAMMARS = ["h0v1", "h2v1", "h2v2"]
 
@@ -22,9 +22,9 @@ def test_against_the_yardstick(masc, seconds, report_on_masc, name, call):
     assert [parse.logprob for parse in parses(masc.sentences)] == pytest.approx(masc.expected(name), abs=1e-6)
 
 
-@pytest.mark.parametrize("name", GRAMMARS)
+@pytest.mark.parametrize("name", [*GRAMMARS, "the English model"])
 def test_two_threads(masc, in_turns, report, name):
-    parser = Parser(Grammar.load(masc.rules(name)))
+    parser = load(masc.rules(name) if name in GRAMMARS else None)
 
     def on(threads):
         return lambda: [str(parse.tree) for parse in parser.parse_many(masc.sentences, threads)]

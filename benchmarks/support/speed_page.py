@@ -11,7 +11,7 @@ PAGE = BENCHMARKS.parent / "docs" / "speed.md"
 BEGIN, END = "<!-- Written by pytest benchmarks --write-docs -->\n", "<!-- End of the figures -->\n"
 # The page's parts in order, each with a pattern for its measures. The rest are only printed.
 PARTS = {
-    "Treebank grammars": r"(parse_many|logprobs) on h|(parse|two threads|coarse-to-fine) on h2v2",
+    "Treebank grammars": r"(parse_many|logprobs) on h|(parse|two threads|an EM iteration) on h2v2|coarse-to",
     "Trained models": r"(default|bundled).* model, (parsing|training|peak)|.* of one sentence|markov: r",
     "Beside NLTK": r"ViterbiParser.parse, |a new Viterbi|CommandTalk's|from_string, Comm|read_trees",
     "Long input": r"parse, [\d,]+ tokens of|a million tokens, JSON, left|next_words|allowed, |RNA, 1,",
