@@ -18,6 +18,8 @@ from fastpcfg.kernels.inputs import Batch, Probes
 
 # A leap costs a second pass, so shorter chains of right recursion than this are followed link by link.
 PATIENCE = 8
+# The first of two passes keeps every way to an item, so with much ambiguity one pass is far quicker.
+TWO_PASS_SHARE = 0.01
 
 
 class UsefulSpans:
@@ -63,7 +65,7 @@ class Walker:
         return walk.best_trees(self._walk, graph, batch, allowances)
 
     def two_pass_trees(self, graph: TermsByParent, batch: Batch) -> Derivations:
-        steps = limits.SPARE_STEPS, limits.STEPS_A_TOKEN
+        steps = int(TWO_PASS_SHARE * limits.SPARE_STEPS), limits.STEPS_A_TOKEN
         return walk.two_pass_trees(self._walk, graph, batch, self._idle, *steps)
 
     def reader(self, graph: TermsByParent, batch: Batch, allowances: Floats) -> ChartReader | None:

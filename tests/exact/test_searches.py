@@ -8,6 +8,7 @@ from brute_force import SHAPES, WORDS, all_sentences, best_weight, random_gramma
 from examples import FAINT, KITCHEN, KITCHEN_SENTENCE
 
 from fastpcfg import FastpcfgError, Grammar, Parser, Sentence, limits
+from fastpcfg.exact.searches.two_pass import two_passes
 
 EXACT = ["two-pass", "astar", "uniform-cost"]
 INEXACT = ["coarse-to-fine", "beam", "best-first"]
@@ -164,6 +165,13 @@ def test_two_pass_takes_deep_trees_and_leaves_too_much_work_to_exact(no_fallback
     assert outcomes(Parser(model, "two-pass"), [["a"] * 40 + ["b"]]) == outcomes(
         Parser(grammar), [["a"] * 40 + ["b"]]
     )
+
+
+def test_two_pass_soon_gives_up_a_sentence_of_much_ambiguity():
+    engine = Parser(Grammar.from_string("S -> S S | 'a'")).model.engine
+    engine.viterbi.dense = False
+    batch = engine.lexicon.batch([Sentence(["a"] * length) for length in (50, 250)])
+    assert [found.is_undecided for found in two_passes(engine)(batch)] == [False, True]
 
 
 def test_a_given_projection_decides_what_is_pruned():
