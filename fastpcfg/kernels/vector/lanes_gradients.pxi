@@ -140,7 +140,7 @@ cdef inline void scatter_run(
         left = splits.left + tables.product_left[product] * splits.next_left
         first.values.left, first.left = group.left + left, group.extra + left
         first.values.rows = tables.product_right + product
-        if splits.count == 1 and is_empty(<Weights*>first.values.left):
+        if splits.count == 1 and is_empty(first.values.left):
             product += sharing
             continue
         for one in range(sharing):

@@ -1,14 +1,7 @@
-# The steps of the chart walk run backwards, written once for every semiring.
+# What the outside passes share, and the steps of the one in bits.
 
 cdef inline void accumulate(Vector* target, Vector value) noexcept nogil:
     store(target, plus(load(target), value))
-
-
-cdef inline bint is_empty(const Vector* vector) noexcept nogil:
-    if Vector is Bits or Vector is Weights:
-        return bits_none(load(<const Bits*>vector))
-    else:
-        return False
 
 
 cdef void collect_lefts(const Group* group, Vector* gradient, int block, int width) noexcept nogil:
@@ -22,22 +15,21 @@ cdef void collect_lefts(const Group* group, Vector* gradient, int block, int wid
             accumulate(gradient + tables.left_rows[left], load(owed))
 
 
-cdef void share_sums(const Tables* tables, Vector* gradient, int width) noexcept nogil:
+cdef void share_sums(const Tables* tables, Bits* gradient, int width) noexcept nogil:
     cdef const int* start = tables.sum_start
     cdef const int* source = tables.term_row
-    cdef const void* factor = tables.term_factor
     cdef int stage = min(width, 3) - 1, index, term
-    cdef Vector owed
+    cdef Bits owed
     for index in reversed(range(tables.stages[stage], tables.stages[stage + 1])):
         if is_empty(gradient + tables.sum_row[index]):
             continue
         owed = load(gradient + tables.sum_row[index])
         for term in range(start[index], start[index + 1]):
-            accumulate(gradient + source[term], scaled(owed, factor, term))
+            accumulate(gradient + source[term], owed)
 
 
 cdef void share_products(
-    const Group* group, const Vector* slab, Vector* gradient, int block, int width
+    const Group* group, const Bits* slab, Bits* gradient, int block, int width
 ) noexcept nogil:
     cdef Splits splits
     cdef int index
@@ -52,15 +44,15 @@ cdef void share_products(
 
 
 cdef inline void share_run(
-    const Group* group, Run run, Splits splits, const Vector* slab, Vector* gradient, int sharing
+    const Group* group, Run run, Splits splits, const Bits* slab, Bits* gradient, int sharing
 ) noexcept nogil:
     cdef const Tables* tables = group.tables
     cdef const char* lefts = group.left
     cdef char* left_gradients = group.extra
-    cdef Vector owed[4]
-    cdef Vector found[4]
+    cdef Bits owed[4]
+    cdef Bits found[4]
     cdef Py_ssize_t row[4]
-    cdef Vector shared, total
+    cdef Bits shared, total
     cdef Py_ssize_t left, right
     cdef int product = run.first, one
     while product < run.stop:
@@ -72,22 +64,19 @@ cdef inline void share_run(
             continue
         left, right = splits.left + tables.product_left[product] * splits.next_left, splits.right
         for one in range(sharing):
-            owed[one] = scaled(load(gradient + tables.product_row[product + one]), tables.product_factor, product + one)
+            owed[one] = load(gradient + tables.product_row[product + one])
             row[one] = tables.product_right[product + one]
-            if Vector is Bits:
-                found[one] = nothing(slab, 0)
+            found[one] = nothing(slab, 0)
         for _ in range(splits.count):
-            shared, total = load(<Vector*>(lefts + left)), load(<Vector*>(left_gradients + left))
+            shared, total = load(<Bits*>(lefts + left)), load(<Bits*>(left_gradients + left))
             for one in range(sharing):
-                if Vector is Bits:
-                    found[one] = plus(found[one], times(shared, load(<Vector*>(<char*>slab + right) + row[one])))
-                total = plus(total, times(owed[one], load(<Vector*>(<char*>slab + right) + row[one])))
-                accumulate(<Vector*>(<char*>gradient + right) + row[one], times(owed[one], shared))
-            store(<Vector*>(left_gradients + left), total)
+                found[one] = plus(found[one], times(shared, load(<Bits*>(<char*>slab + right) + row[one])))
+                total = plus(total, times(owed[one], load(<Bits*>(<char*>slab + right) + row[one])))
+                accumulate(<Bits*>(<char*>gradient + right) + row[one], times(owed[one], shared))
+            store(<Bits*>(left_gradients + left), total)
             left += splits.left_step
             right += splits.right_step
-        if Vector is Bits:
-            # The chart does not keep products, so this is the only place to learn which of them are of use.
-            for one in range(sharing):
-                store(gradient + tables.product_row[product + one], times(owed[one], found[one]))
+        # The chart does not keep products, so this is the only place to learn which of them are of use.
+        for one in range(sharing):
+            store(gradient + tables.product_row[product + one], times(owed[one], found[one]))
         product += sharing

@@ -116,6 +116,11 @@ cdef inline Vector nothing(const Vector* kind, double floor) noexcept nogil:
         return weights_fill(floor)
 
 
+cdef inline bint is_empty(const void* vector) noexcept nogil:
+    """For bits or weights, whether every lane is zero."""
+    return bits_none(bits_load(<const uint16_t*>vector))
+
+
 cdef inline void clear_lane(Vector* vector, int lane) noexcept nogil:
     if Vector is Bits:
         (<unsigned char*>vector)[lane >> 3] &= ~(1 << (lane & 7))
