@@ -15,7 +15,11 @@ cdef int fill(Group* group) except -1 nogil:
 
 cdef int walk(Group* group, Vector* kind) except -1 nogil:
     cdef int block
+    cdef Py_ssize_t rows
     for block in range(group.blocks):
+        # A block that is soon forgotten keeps only its operands, even if an outside pass will want more.
+        rows = group.tables.seeded if group.forgets and block < group.blocks - 1 else group.tables.kept
+        group.slab_bytes = rows * VECTOR_BYTES
         fill_block(group, kind, block)
     return 0
 

@@ -25,7 +25,7 @@ cdef enum:
     # GROUP_BYTES, only while the group has few blocks.
     CACHED_BYTES = 10 << 20
     GROUP_BYTES = 72 << 20
-    FEW_BLOCKS = 7
+    FEW_BLOCKS = 5
     LARGEST_SPARE = 256 << 20
     # From this width on, the products of TILE widths share one pass over their right operands.
     TILED_FROM = 8
@@ -88,6 +88,7 @@ cdef struct Group:
     double roots[LARGEST_GROUP]  # each sentence's weight, in a chart of weights
     double boost  # a cost taken from every word, which keeps long sentences' weights in range
     long long work
+    Py_ssize_t slab_bytes  # from one width to the next
     size_t word_bytes  # from a lane to that of the next word
     size_t left_line  # the bytes of one left operand at one width: a block of zeros, then its lanes
     size_t left_bytes
@@ -224,7 +225,7 @@ cdef inline size_t left_place(const Group* group, int left, int width, int block
 
 cdef inline char* slab_of(const Group* group, int block, int width) noexcept nogil:
     # The rows that are not kept run on into the next slab, which is filled later.
-    return group.chart + (group.first_step[block] + width - 1) * group.tables.kept * VECTOR_BYTES
+    return group.chart + (group.first_step[block] + width - 1) * group.slab_bytes
 
 
 cdef inline char* carve(char* memory, size_t* used, size_t size) noexcept nogil:
@@ -242,6 +243,7 @@ cdef size_t lay_out(Group* group, int length, int count, char* memory, bint outs
     group.blocks = (length * count + tables.lanes - 1) // tables.lanes
     # The filters find a lane's span by its number alone.
     group.idle = 0 if outside and tables.storage != WEIGHTS else group.blocks * tables.lanes - length * count
+    group.slab_bytes = <Py_ssize_t>tables.kept * VECTOR_BYTES
     group.left_line = (group.blocks + 1) * VECTOR_BYTES
     group.left_bytes = first_left_line(group, tables.n_left) * group.left_line
     group.first_step = <size_t*>carve(memory, &used, group.blocks * sizeof(size_t))

@@ -29,7 +29,7 @@ cdef inline bint find_splits(const Group* group, const Run* run, int block, int 
     splits.next_left = (first_left_line(group, number + 1) - first_left_line(group, number)) * group.left_line
     splits.left = <Py_ssize_t>left_place(group, number, first, block, width - first) - number * splits.next_left
     splits.left_step = group.left_line + group.word_bytes
-    splits.right_step = -<Py_ssize_t>tables.kept * VECTOR_BYTES
+    splits.right_step = -group.slab_bytes
     splits.right = first * splits.right_step
     return is_live(tables.rows + tables.product_row[run.first], width) and (run.initial or not group.initial_only)
 
