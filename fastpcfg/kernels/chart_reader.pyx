@@ -16,6 +16,7 @@ from fastpcfg.kernels.interrupt cimport tick
 from fastpcfg.kernels.item_table cimport NO_ITEM, claim_item, clear_items
 from fastpcfg.kernels.memory cimport reserve
 from fastpcfg.kernels.random cimport uniform
+from fastpcfg.kernels.simd cimport simd_prefetch
 from fastpcfg.kernels.values cimport (
     ABSENT, BOUNDS, LINEAR, REFILLED, SATURATED, SEVERAL_SPLITS, STORED, WORD_FIRST, WORD_LAST,
     BoundTerm, Middles, Row, cost_of, lane_at, least_split, taken_out,
@@ -467,13 +468,18 @@ cdef int bound_terms(const Values* values, int first, int last, int start, int e
         others[<int>WORD_LAST] = source_of(values, end - 1, end)
     for choice in range(first, last):
         term = values.terms + choice
+        simd_prefetch(lane_at(values, term.row * (term.fetch[stage] == STORED), start, end))
+    for choice in range(first, last):
+        term = values.terms + choice
         fetch = term.fetch[stage]
         if fetch == SEVERAL_SPLITS and values.middles != NULL:
             steps = least_kept_split(values, values.rows + term.row, start, end)
         elif fetch == SEVERAL_SPLITS:
             steps = least_split(values, values.rows + term.row, start, end, <int>SATURATED)
         else:
-            steps = steps_at(ones[fetch], term.one) + steps_at(others[fetch], term.other)
+            # Most tags are absent, and then the other operand is not worth fetching.
+            steps = steps_at(ones[fetch], term.one)
+            steps += steps_at(others[fetch * (steps < SATURATED)], term.other)
         edges[count] = Choice(term.cost + shift + steps * unit, choice, False)
         count += steps < SATURATED
     return near_least(values, edges, count, end - start)
