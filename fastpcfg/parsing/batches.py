@@ -13,7 +13,7 @@ from fastpcfg.parsing.model import Model
 from fastpcfg.parsing.parse import Parse
 from fastpcfg.parsing.sentence import Given, Lattice, Sentence, checked
 from fastpcfg.parsing.spans import crossing_pair
-from fastpcfg.parsing.token_lists import are_strings
+from fastpcfg.parsing.token_lists import are_simple
 
 Result = TypeVar("Result")
 Admitted = list[Sentence | Parse]
@@ -59,7 +59,7 @@ def refusal(model: Model, sentence: Sentence) -> FastpcfgError | None:
 
 def admitted(model: Model, given: Given | FastpcfgError) -> Sentence | Parse:
     """The sentence, checked, or else a failed Parse. A reader gives an error for a bad line."""
-    if type(given) is list and 0 < len(given) <= model.max_tokens and are_strings(given):
+    if type(given) is list and 0 < len(given) <= model.max_tokens and are_simple(given):
         return Sentence(given.copy())
     if isinstance(given, FastpcfgError):
         return Parse.failed([], given)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from fastpcfg import limits
 from fastpcfg.errors import FastpcfgError, LimitError
-from fastpcfg.parsing.token_lists import are_strings, has_alternatives
+from fastpcfg.parsing.token_lists import are_simple, has_alternatives
 
 # A trained model's words and labels are strings, and a grammar's any hashable values.
 Word = Hashable
@@ -155,7 +155,7 @@ def _checked_tokens(tokens: Any, noun: str = "token") -> Sequence[Token]:
             raise FastpcfgError(f"expected a list of {noun}s, not {type(tokens).__name__}")
     # A copy, since the caller may reuse the list while the sentence waits in a batch.
     tokens = list(tokens)
-    if are_strings(tokens):
+    if are_simple(tokens):
         return tokens
     try:
         hash(tuple(tokens))

@@ -8,7 +8,7 @@ from examples import CATALAN, FAINT, KITCHEN
 from one_kernel import KERNELS, parser_on
 
 import fastpcfg
-from fastpcfg import FastpcfgError, Grammar, Lattice, Parser, Sentence, Tree
+from fastpcfg import FastpcfgError, Grammar, Lattice, Parser, Rule, Sentence, Terminal, Tree
 
 SENTENCE = ["cooks", "fry", "rice", "in", "pans"]
 VERB_ATTACHED = "(S (NP cooks) (VP (VP (V fry) (NP rice)) (PP in (NP pans))))"
@@ -184,6 +184,16 @@ def test_random_spans_against_enumeration(seed):
         ]
         weight = math.exp(parser.parse(tokens, require=require, forbid=forbid).logprob)
         assert weight == pytest.approx(max(fitting, default=0), abs=1e-9, rel=1e-9)
+
+
+def test_words_may_be_any_integers():
+    words = [0, 7, 2047, 2048, -1, -3, 2**40, 2**64 + 7]
+    tags = [Rule(f"T{word}", (Terminal(word),), 1) for word in words]
+    steps = [Rule("S", (tag.lhs, *rest), 1) for tag in tags for rest in ((), ("S",))]
+    parser = Parser(Grammar(steps + tags, weighted=True))
+    found, unknown = parser.parse_many([words * 2, [7, 8, 8]])
+    assert found.tree.pos() == [(word, f"T{word}") for word in words * 2]
+    assert unknown.error == "the grammar has no rule for the word 8"
 
 
 def test_weighted_alternatives(parser):
