@@ -15,7 +15,7 @@ PARTS = {
     "Trained models": r"(default|bundled).* model, (parsing|training|peak)|.* of one sentence|markov: r",
     "Beside NLTK": r"ViterbiParser.parse, |a new Viterbi|CommandTalk's|from_string, Comm|read_trees",
     "Long input": r"parse, [\d,]+ tokens of|a million tokens, JSON, left|next_words|allowed, |RNA, 1,",
-    "Hidden Markov models": r"(forward-backward|Viterbi), 50 states",
+    "Hidden Markov models": r"(forward-backward|Viterbi), \d+ states",
     "PyTorch": r"(30 nonterminals|250 nonterminals|tree CRF, 30 labels).*, 40 words",
     "Corpora": r"search, geometric mean|splitting and|`fastpcfg evalb`|surprisal with the English",
 }

@@ -13,6 +13,7 @@ from fastpcfg.arrays import Flags, Floats, group_starts, ints
 from fastpcfg.exact import cells
 from fastpcfg.exact.left_to_right import NO_ALLOWANCES, LeftToRight, Rival, check_all_spans
 from fastpcfg.grammar.compile.binarize import NONE
+from fastpcfg.grammar.compile.chains import best_chains
 from fastpcfg.grammar.compile.closures import Costs, cycles
 from fastpcfg.grammar.compile.network import Network
 from fastpcfg.grammar.compile.regular import build_recurrence, linear_side
@@ -21,7 +22,7 @@ from fastpcfg.grammar.compile.uses import Uses, build_uses
 from fastpcfg.kernels.chart_reader import ChartReader, Derivation, Derivations, TermsByParent
 from fastpcfg.kernels.graphs import group, reachable
 from fastpcfg.kernels.inputs import Batch, Probes
-from fastpcfg.kernels.vector import lanes, trellis
+from fastpcfg.kernels.vector import lanes, state_paths, trellis
 
 # Steps to a nat in 16-bit bounds, and the longest sentences whose costs usually fit in them.
 FINE_SCALE = 128
@@ -201,6 +202,12 @@ class Viterbi(SemiringTables):
     def bounds_graph(self) -> TermsByParent:
         return self._graph(with_twins=True)
 
+    @cached_property
+    def few_states(self) -> state_paths.StateTables | None:
+        word_first = self.linear == "right"
+        chains = best_chains(self.costs, word_first)
+        return chains and state_paths.StateTables(chains, self.network, word_first)
+
     def best_trees(self, batch: Batch) -> list[Derivation]:
         """For a batch that is sorted by length."""
         if not len(allowances := self.allowances(batch)):
@@ -214,6 +221,8 @@ class Viterbi(SemiringTables):
 
     def _best_of_spans(self, batch: Batch) -> list[Derivation]:
         if self.suits_trellis(batch):
+            if self.few_states and self.few_states.has_room_for(batch):
+                return list(state_paths.best_trees(self.few_states, batch))
             return list(trellis.best_trees(self.recurrence, self.graph, batch))
         if not self._uses_lanes(batch):
             return list(cells.best_trees(self.circuit, self.graph, batch))
