@@ -196,13 +196,10 @@ cdef class ChartReader(Scratch):
         return 0
 
     cdef double exact(self, int node, int start, int end) except? -1 nogil:
-        cdef int twin = node + self.graph.size
         cdef double cost
         if self.depth == DEEPEST:
             self.budget = -1
         self.depth += 1
-        if self.graph.first[twin] < self.graph.first[twin + 1]:
-            node = twin
         cost = self.ranked(self.find(node, start, end), 0)
         self.depth -= 1
         return cost
@@ -210,13 +207,17 @@ cdef class ChartReader(Scratch):
     cdef int resolve(self, int index, int edge) except -1 nogil:
         cdef ReadItem item = (<ReadItem*>self.item_buffer.block)[index]
         cdef int choice = (<Choice*>self.edge_buffer.block)[edge].choice
-        cdef int product = item.node - self.graph.first_product
+        cdef int product = item.node - self.graph.first_product, child
         cdef double cost
         if self.graph.first_product <= item.node <= self.graph.last_product:
             cost = self.exact(self.graph.left[product], item.start, choice)
             cost += self.exact(self.graph.right[product], choice, item.end)
         else:
-            cost = self.graph.cost[choice] + self.exact(self.graph.child[choice], item.start, item.end)
+            child = self.graph.child[choice]
+            # Only a step from a cycle can lead round it. Elsewhere the node itself serves, which the tree needs too.
+            if has_twin(self.graph, item.node) and has_twin(self.graph, child):
+                child += self.graph.size
+            cost = self.graph.cost[choice] + self.exact(child, item.start, item.end)
         (<Choice*>self.edge_buffer.block)[edge] = Choice(cost, choice, True)
         return 0
 
@@ -370,6 +371,10 @@ cdef class ChartReader(Scratch):
         self.top = Visit(node, start, end)
         self.best(result)
         return result
+
+
+cdef inline bint has_twin(TermsByParent graph, int node) noexcept nogil:
+    return node < graph.size and graph.first[graph.size + node] < graph.first[graph.size + node + 1]
 
 
 cdef inline int push_children(TermsByParent graph, Visit* top, Visit at, int choice) noexcept nogil:
