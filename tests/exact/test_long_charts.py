@@ -11,6 +11,7 @@ from one_kernel import parser_on
 
 from fastpcfg import Grammar, Parser, limits
 from fastpcfg.errors import LimitError
+from fastpcfg.exact.semirings import FINE_SCALE
 
 STEMS = """
 S -> L S [0.8] | L [0.2]
@@ -96,6 +97,14 @@ def test_a_chart_too_large_to_keep(mirrored, monkeypatch):
         tight.chart(words(1000)).marginals()
     monkeypatch.setattr(limits, "CHART_BYTES", 8 << 20)
     assert parser_on("lanes", many_rights(mirrored)).expected_counts([tokens]) == pytest.approx(counts)
+
+
+def test_a_short_sentence_whose_bounds_do_not_fit(monkeypatch):
+    tokens, grammar = words(120), many_rights(False)
+    best = parser_on("cells", grammar).parse(tokens)
+    bounds = parser_on("lanes", grammar).model.engine.viterbi.scaled_program(FINE_SCALE)
+    monkeypatch.setattr(limits, "CHART_BYTES", bounds.chart_bytes(len(tokens)) - 1)
+    assert parser_on("lanes", grammar).parse(tokens).tree == best.tree
 
 
 @pytest.mark.parametrize("length", [25, 64, 150])

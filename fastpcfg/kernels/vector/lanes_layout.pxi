@@ -4,7 +4,8 @@
 # vector of lanes. The chart is [block][width][row], so a span and its right children share a lane
 # and loads are aligned. Only left children lie in other lanes: those few rows have a second copy,
 # [row][width][lane], from which a shifted vector can be loaded. So a block needs nothing else of the
-# blocks before it, and a group that *forgets* fills them all in the same place.
+# blocks before it, and a group that *forgets* fills them all in the same place. A *slab* is a block's
+# rows at one width.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint32_t
@@ -28,6 +29,7 @@ cdef enum:
     FEW_BLOCKS = 5
     LARGEST_SPARE = 256 << 20
     # From this width on, the products of TILE widths share one pass over their right operands.
+    # It is a multiple of TILE, at which every such product has several splits.
     TILED_FROM = 8
     TILE = 4
 
@@ -268,6 +270,7 @@ cdef int gather(Group* group, Batch batch, int first, int most, Workspace space,
     """Makes a group of up to `most` sentences of like length, from a batch that is sorted by length."""
     cdef int count = 1, shortest, length
     cdef size_t size
+    # An outside pass has as much again for the derivatives.
     cdef size_t room = min(<size_t>GROUP_BYTES * (1 + outside), group.tables.byte_limit)
     group.sentences[0] = batch.sentence(first)
     group.forgets = group.keeping == NOTHING_KEPT or (group.keeping == KEPT_IF_ROOM and outside)

@@ -52,8 +52,10 @@ cdef double drift(const Group* group) noexcept nogil:
     cdef int width = 1, row, start, step = 1 + group.length // 64
     cdef double largest, result = 0
     cdef const char* lane
-    while width <= (group.length - 1 if group.length > 2 else group.length):
-        # These spans all lie in the last block. The whole sentence may lack some rows.
+    # The slab of the whole sentence may have only its initial rows.
+    cdef int widest = group.length - 1 if group.length > 2 else group.length
+    while width <= widest:
+        # These spans all lie in the last block.
         start = 0 if tables.mirrored else group.length - width
         lane, largest = lane_of(group, 0, start, start + width), 0
         for row in range(tables.kept):
