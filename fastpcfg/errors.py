@@ -27,3 +27,8 @@ class LimitError(FastpcfgError):
 
 class UnsupportedError(FastpcfgError):
     """This kind of model cannot answer the call. The message names a kind that can."""
+
+
+def megabytes(size: int) -> str:
+    """Rounded up, so that a size past a limit never reads as the limit itself."""
+    return f"{-(-size >> 20):,} MB"

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastpcfg import limits, trees
 from fastpcfg.arrays import Floats, Seed, kernel_seed
-from fastpcfg.errors import FastpcfgError, LimitError, UnsupportedError
+from fastpcfg.errors import FastpcfgError, LimitError, UnsupportedError, megabytes
 from fastpcfg.parsing.answers import Abilities, Answer
 from fastpcfg.parsing.minimum_risk import Posteriors, minimum_risk_tree
 from fastpcfg.parsing.parse import Parse
@@ -191,7 +191,7 @@ class Chart(ABC):
         length, limit = len(self.tokens), self._abilities.chart_bytes
         if (size := 8 * (length + 1) ** 2 * columns) > limit:
             raise LimitError(
-                f"a table of {columns:,} labels on all spans of {length:,} tokens takes {size >> 20:,} MB, "
+                f"a table of {columns:,} labels on all spans of {length:,} tokens takes {megabytes(size)}, "
                 f"and the limit is {limit >> 20:,} MB"
             )
         return length + 1, length + 1, columns

@@ -10,7 +10,7 @@ from fastpcfg.kernels.chart_reader cimport Derivations, ChartReader, TermsByPare
 from fastpcfg.kernels.values cimport REFILLED, taken_out
 from fastpcfg.kernels.simd cimport simd_flush_to_zero, simd_restore
 
-from fastpcfg.errors import LimitError
+from fastpcfg.errors import LimitError, megabytes
 
 cdef extern from "inlining.h":
     pass

@@ -303,7 +303,7 @@ cdef int settle_in(Group* group, int length, int count, Workspace space, bint ou
         with gil:
             if size > group.tables.byte_limit:
                 raise LimitError(
-                    f"a chart for {length:,} tokens takes {size >> 20:,} MB with this grammar, "
+                    f"a chart for {length:,} tokens takes {megabytes(size)} with this grammar, "
                     f"and the limit is {group.tables.byte_limit >> 20:,} MB"
                 )
             space.grow(size)

@@ -20,7 +20,7 @@ from fastpcfg.kernels.values cimport LINEAR, Values
 
 import numpy as np
 
-from fastpcfg.errors import LimitError
+from fastpcfg.errors import LimitError, megabytes
 
 include "trellis_steps.pxi"
 include "trellis_tables.pxi"
@@ -57,8 +57,8 @@ cdef class Trellis:
         cdef size_t steps = np.diff(batch.starts).max(initial=1) if keep else 2
         if steps * program.rows * sizeof(double) > program.byte_limit:
             raise LimitError(
-                f"a chart for {steps:,} tokens needs {steps * program.rows >> 17:,} MB with this grammar, "
-                f"and the limit is {program.byte_limit >> 20:,} MB"
+                f"a chart for {steps:,} tokens needs {megabytes(steps * program.rows * sizeof(double))} "
+                f"with this grammar, and the limit is {program.byte_limit >> 20:,} MB"
             )
         self.program, self.leaves = program, program.leaves_of(batch.lexicon)
         self.mask = <size_t>-1 if keep else 1

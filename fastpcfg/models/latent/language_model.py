@@ -7,7 +7,7 @@ import numpy as np
 
 from fastpcfg import limits
 from fastpcfg.arrays import Floats
-from fastpcfg.errors import LimitError
+from fastpcfg.errors import LimitError, megabytes
 from fastpcfg.forest.lexicon import TagLexicon
 from fastpcfg.forest.skeleton import Skeleton
 from fastpcfg.kernels.vector.latent_emissions import StateEmitter
@@ -48,7 +48,7 @@ class LatentLanguageModel(LanguageModel):
             raise too_many_tokens(len(tokens), limits.SENTENCE_TOKENS)
         if (size := self._tables.chart_bytes(len(tokens))) > self.chart_bytes:
             raise LimitError(
-                f"a chart for {len(tokens):,} tokens takes {math.ceil(size / (1 << 20)):,} MB "
+                f"a chart for {len(tokens):,} tokens takes {megabytes(size)} "
                 f"with this model, and the limit is {self.chart_bytes >> 20:,} MB"
             )
         return self._lexicon.word_classes.terminal_ids(tokens)
