@@ -63,7 +63,7 @@ def test_pruning(search, masc, model, yardstick, seconds, peer_seconds, report):
 @pytest.mark.parametrize("threshold", [None, 10])
 def test_pruning_long_sentences(threshold, data, seconds, peer_seconds, report):
     """Few sentences are so long, so these are clauses joined by "and"."""
-    model = train(read_treebank([data / "masc" / "train.mrg"]), "markov").model
+    model = train(read_treebank([data / "masc" / "train.mrg"]), "markov")
     lines = (data / "masc" / "test.tok").read_text("utf-8").splitlines()
     sentences, joined = [], []
     for clause in (tokens[:-1] for tokens in map(str.split, lines) if len(tokens) > 10 and tokens[-1] == "."):
