@@ -28,7 +28,7 @@ MISSED_TREES = 10_000
 class GrammarDecoder(Decoder):
     """The search takes the sentences of plain words, and `exact` all others. Sums are always exact."""
 
-    batch_sentences = 1024
+    batch_sentences = 4096
 
     def __init__(
         self, readout: Readout, constraints: Constraints, abilities: Abilities, options: SearchOptions

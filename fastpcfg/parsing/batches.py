@@ -18,10 +18,10 @@ from fastpcfg.parsing.token_lists import are_simple
 Result = TypeVar("Result")
 Admitted = list[Sentence | Parse]
 
+# A batch ends at this many tokens a worker, or more where it may have many sentences.
 BATCH_TOKENS = 16_384
-# For each worker, so many sentences may always make a last batch, and a batch has so many jobs.
-LAST_BATCH = 16
-JOBS_A_WORKER = 2
+TOKENS_A_SENTENCE = 16
+JOBS_A_WORKER = 4
 
 EMPTY = "the sentence is empty"
 
@@ -80,31 +80,18 @@ def batches(
     """Checked sentences, and a failed Parse in the place of each that is refused: up to `most` a worker."""
     if isinstance(sentences, str | bytes):
         raise FastpcfgError("expected sentences, not a string: use parse_text for running text")
-    total = len(sentences) if isinstance(sentences, Sequence) else None
+    most_tokens, most = max(BATCH_TOKENS, TOKENS_A_SENTENCE * most) * workers, most * workers
+    # A stream's batches grow, so that its first answer needs only its first sentence.
+    tokens, size = 0, most if isinstance(sentences, Sequence) else 1
     batch: Admitted = []
-    tokens, seen, size = 0, 0, _batch_size(0, total, workers, most)
     for given in sentences:
         batch.append(sentence := admitted(model, given))
         tokens += len(sentence.tokens)
-        if len(batch) >= size or tokens >= BATCH_TOKENS * workers:
+        if len(batch) >= size or tokens >= most_tokens:
             yield batch
-            batch, tokens, seen = [], 0, seen + len(batch)
-            size = _batch_size(seen, total, workers, most)
+            batch, tokens, size = [], 0, min(size + len(batch), most)
     if batch:
         yield batch
-
-
-def _batch_size(seen: int, total: int | None, workers: int, most: int) -> int:
-    """A stream's batches grow, so that its first answer needs only its first sentence.
-
-    A list ends with a small one, so that workers end together.
-    """
-    most *= workers
-    if total is None:
-        return min(1 + seen, most)
-    left = total - seen
-    is_last = workers == 1 or left <= max(min(total, most) // 5, LAST_BATCH * workers)
-    return min(left if is_last else left * 7 // 8, most)
 
 
 def in_batches(
