@@ -21,6 +21,7 @@ Admitted = list[Sentence | Parse]
 # A batch ends at this many tokens a worker, or more where it may have many sentences.
 BATCH_TOKENS = 16_384
 TOKENS_A_SENTENCE = 16
+READ_AHEAD = 1_024  # the most sentences a worker in a stream's batch
 JOBS_A_WORKER = 4
 
 EMPTY = "the sentence is empty"
@@ -80,9 +81,11 @@ def batches(
     """Checked sentences, and a failed Parse in the place of each that is refused: up to `most` a worker."""
     if isinstance(sentences, str | bytes):
         raise FastpcfgError("expected sentences, not a string: use parse_text for running text")
-    most_tokens, most = max(BATCH_TOKENS, TOKENS_A_SENTENCE * most) * workers, most * workers
+    is_stream = not isinstance(sentences, Sequence)
+    most = workers * (min(most, READ_AHEAD) if is_stream else most)
+    most_tokens = max(BATCH_TOKENS * workers, TOKENS_A_SENTENCE * most)
     # A stream's batches grow, so that its first answer needs only its first sentence.
-    tokens, size = 0, most if isinstance(sentences, Sequence) else 1
+    tokens, size = 0, 1 if is_stream else most
     batch: Admitted = []
     for given in sentences:
         batch.append(sentence := admitted(model, given))
