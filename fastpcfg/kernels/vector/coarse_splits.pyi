@@ -1,3 +1,5 @@
+from typing import final
+
 import numpy as np
 
 from fastpcfg.arrays import Floats, Ints
@@ -5,6 +7,7 @@ from fastpcfg.kernels.inputs import Batch
 
 PHRASE_CLASSES: int
 
+@final
 class CoarseTables:
     def __init__(self, weights: Floats, roots: Floats, byte_limit: int) -> None: ...
 
