@@ -37,13 +37,13 @@ class CoarseToFine:
 
     def __call__(self, widening: int, batch: Batch) -> list[Derivation]:
         found: list[Derivation] = []
+        threshold = self.threshold + WIDER * (widening - 1)
+        # Bounds get coarser steps for each doubling of the length, so that a sentence's cost fits 16 bits.
         longest, scale = FINE_BOUNDS_TOKENS, FINE_SCALE
         while len(found) < batch.size:
             stop = bisect_right(range(batch.size), longest, key=batch.length)
             if stop > len(found):
-                found += self._search(
-                    batch.part(len(found), stop), self.threshold + WIDER * (widening - 1), scale
-                )
+                found += self._search(batch.part(len(found), stop), threshold, scale)
             longest, scale = 2 * longest, scale // 2
         return found
 
